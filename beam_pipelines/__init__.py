@@ -1,0 +1,1 @@
+"""Beam transforms that turn photos into aligned faces and region pairs."""

@@ -1,0 +1,1 @@
+"""People, splits, pairs and the records that store them."""

@@ -1,0 +1,132 @@
+"""Reading lists of photo pairs: tables as spreadsheets save them, and LFW's own lists."""
+
+import csv
+import io
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from hybrid_tf.errors import HybridTFError
+
+_DELIMITERS = ",\t;|"
+_PHOTO_SUFFIX = re.compile(r"\.(jpe?g|jfif|png|webp|hei[cf]|avif|tiff?|bmp|p[gpn]m|gif)$", re.IGNORECASE)
+_LABEL_HEADINGS = ("same", "label", "match", "is_same", "issame")
+_LABELS = dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y", "same"), True) | dict.fromkeys(
+    ("0", "0.0", "0,0", "-1", "false", "no", "n", "different"), False
+)
+
+
+@dataclass(frozen=True)
+class ListedPair:
+    """One row of a list. `a` and `b` are as written, and `folder` is what they are relative to.
+
+    `same` is None where the row has no label, `fold` where the list has no folds, and `error` is
+    set where the row does not name two photos.
+    """
+
+    line: int
+    folder: Path
+    a: str
+    b: str
+    same: bool | None = None
+    fold: int | None = None
+    error: str | None = None
+
+    @property
+    def paths(self) -> tuple[Path, Path]:
+        return self.folder / self.a, self.folder / self.b
+
+
+@dataclass(frozen=True)
+class _Row:
+    line: int
+    cells: list[str]
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+
+def read_pair_list(path: Path, root: Path | None = None) -> list[ListedPair]:
+    """Reads every row of a list, in order. Photos are relative to `root`, else to the list's folder."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        # A list's separator is the one under which the most rows name a pair.
+        readings = [_rows(text, delimiter) for delimiter in _DELIMITERS]
+    except OSError as error:
+        raise HybridTFError(f"{path}: cannot be read ({error.strerror}); check the path") from None
+    except (UnicodeDecodeError, csv.Error):
+        raise HybridTFError(f"{path}: not a UTF-8 text table; save it as CSV UTF-8") from None
+    rows = max(readings, key=lambda rows: sum(bool(_lfw_pair(row) or _photo_columns(row)) for row in rows))
+    folder = root or path.parent
+    if any(_photo_columns(row) for row in rows):
+        return _table_pairs(rows, folder)
+    if any(_lfw_pair(row) for row in rows):
+        return _lfw_pairs(rows, folder / "lfw" if (folder / "lfw").is_dir() else folder)
+    raise HybridTFError(f"{path}: no row names two photos; write each row as a.jpg,b.jpg")
+
+
+def _rows(text: str, delimiter: str) -> list[_Row]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    rows = (_Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
+    return [row for row in rows if any(row.cells)]
+
+
+def _photo_columns(row: _Row) -> tuple[int, int] | None:
+    columns = [column for column, cell in enumerate(row.cells) if _PHOTO_SUFFIX.search(cell)]
+    return (columns[0], columns[1]) if len(columns) > 1 else None
+
+
+def _table_pairs(rows: list[_Row], folder: Path) -> list[ListedPair]:
+    [((a, b), _)] = Counter(filter(None, map(_photo_columns, rows))).most_common(1)
+
+    def names_a_photo(row: _Row) -> bool:
+        cells = filter(None, (row.cell(a), row.cell(b)))
+        return any(_PHOTO_SUFFIX.search(cell) or (folder / cell[:255]).is_file() for cell in cells)
+
+    # Whatever stands above the first photo is a title or the header.
+    first = next(index for index, row in enumerate(rows) if names_a_photo(row))
+    header = rows[first - 1].cells if first else []
+    label = next((column for column, cell in enumerate(header) if cell.lower() in _LABEL_HEADINGS), b + 1)
+    return [
+        ListedPair(
+            row.line,
+            folder,
+            row.cell(a),
+            row.cell(b),
+            same=_LABELS.get(row.cell(label).lower()),
+            error=None if row.cell(a) and row.cell(b) else f"line {row.line}: expected two photo paths",
+        )
+        for row in rows[first:]
+        if row.cells != header
+    ]
+
+
+def _lfw_pair(row: _Row) -> tuple[str, str, bool] | None:
+    """Reads `name n1 n2` (one person) or `name1 n1 name2 n2` (two)."""
+    match [cell for cell in row.cells if cell]:
+        case [name, first, second] if first.isdecimal() and second.isdecimal():
+            return _lfw_photo(name, first), _lfw_photo(name, second), True
+        case [name, first, other, second] if first.isdecimal() and second.isdecimal():
+            return _lfw_photo(name, first), _lfw_photo(other, second), False
+    return None
+
+
+def _lfw_photo(name: str, number: str) -> str:
+    return f"{name}/{name}_{int(number):04d}.jpg"
+
+
+def _lfw_pairs(rows: list[_Row], folder: Path) -> list[ListedPair]:
+    first = next(index for index, row in enumerate(rows) if _lfw_pair(row))
+    # View 2 starts with its number of folds, and of positive pairs in each.
+    counts = [cell for cell in rows[first - 1].cells if cell] if first else []
+    fold_size = 2 * int(counts[1]) if len(counts) == 2 and "".join(counts).isdecimal() else 0
+    pairs = []
+    for index, row in enumerate(rows[first:]):
+        fold = index // fold_size + 1 if fold_size else None
+        if pair := _lfw_pair(row):
+            pairs.append(ListedPair(row.line, folder, *pair, fold=fold))
+        else:
+            error = f"line {row.line}: expected 'name n1 n2' or 'name1 n1 name2 n2'"
+            pairs.append(ListedPair(row.line, folder, row.cell(0), row.cell(1), fold=fold, error=error))
+    return pairs

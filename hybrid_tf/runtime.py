@@ -1,0 +1,54 @@
+"""Process-wide settings for our own commands and workers. The library itself changes none."""
+
+import ctypes
+import os
+import platform
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import joblib
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def usable_cores() -> int:
+    return joblib.cpu_count()
+
+
+def start_tensorflow(threads: int | None = None) -> None:
+    """Imports TensorFlow without its start-up messages, tuned for many small CPU operations."""
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    if platform.machine() in ("x86_64", "AMD64"):
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # Off by default on AMD, where it is faster too.
+    if platform.libc_ver()[0] == "glibc":
+        # Otherwise glibc maps and unmaps every activation of every step.
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+    # Some messages are printed before TensorFlow reads its own log level.
+    with standard_error_to(Path(os.devnull)):
+        import tensorflow as tf
+
+        tf.config.list_physical_devices()
+    tf.get_logger().setLevel("ERROR")
+    if threads:
+        tf.config.threading.set_intra_op_parallelism_threads(threads)
+        tf.config.threading.set_inter_op_parallelism_threads(threads)
+
+
+@contextmanager
+def standard_error_to(path: Path) -> Iterator[None]:
+    """Redirects the file descriptor, which also catches native code and child processes."""
+    sys.stderr.flush()
+    original = os.dup(2)
+    try:
+        with path.open("ab") as file:
+            os.dup2(file.fileno(), 2)
+        yield
+    finally:
+        sys.stderr.flush()
+        os.dup2(original, 2)
+        os.close(original)

@@ -1,0 +1,50 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+TRAIN = [
+    "apache-beam>=2.78",
+    "tensorboard>=2.22",
+    "tensorflow-datasets>=4.9.10",
+    # Beam's TFRecord writer and the `tfds` command need these, and do not declare them.
+    "google-crc32c",
+    "importlib_resources",
+    "mlcroissant",
+]
+DEMO = ["matplotlib", "scikit-image"]
+DEV = ["build", "hypothesis", "import-linter", "jax", "mypy", "pytest", "ruff", "scikit-learn", "tf-keras"]
+
+setup(
+    name="hybrid-tf",
+    version="0.1.0",
+    description="Face verification with the hybrid ConvNet-RBM of Sun, Wang and Tang",
+    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="MIT",
+    python_requires=">=3.11",
+    packages=find_packages(include=["hybrid_tf*", "beam_pipelines*", "tfds_builders*", "saved_models"]),
+    package_data={
+        "hybrid_tf": ["py.typed"],
+        "saved_models": ["lfw_fast/*"],
+        "tfds_builders.hybrid_lfw": ["*.bib", "*.md", "*.tsv", "*.txt"],
+    },
+    install_requires=[
+        "joblib",
+        "keras>=3.16",
+        "mtcnn==1.0.0",  # Its weights are part of the alignment that every model was trained on.
+        "numpy>=2",
+        "pi-heif",
+        "pillow>=11",
+        "pydantic>=2",
+        "rich",
+        "tensorflow>=2.22",
+        "typer",
+    ],
+    extras_require={
+        "train": TRAIN,
+        "gpu": ["tensorflow[and-cuda]>=2.22"],
+        "demo": DEMO,
+        "dev": TRAIN + DEMO + DEV,
+    },
+    entry_points={"console_scripts": ["hybrid-tf = hybrid_tf.cli.main:main"]},
+)
