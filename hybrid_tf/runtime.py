@@ -1,6 +1,7 @@
 """Process-wide settings for our own commands and workers. The library itself changes none."""
 
 import ctypes
+import logging
 import os
 import platform
 import sys
@@ -34,6 +35,7 @@ def start_tensorflow(threads: int | None = None) -> None:
 
         tf.config.list_physical_devices()
     tf.get_logger().setLevel("ERROR")
+    logging.getLogger("absl").setLevel("ERROR")
     if threads:
         tf.config.threading.set_intra_op_parallelism_threads(threads)
         tf.config.threading.set_inter_op_parallelism_threads(threads)

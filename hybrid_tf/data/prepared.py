@@ -1,0 +1,150 @@
+"""A prepared dataset, read into memory as splits from which training draws pairs and their crops."""
+
+import abc
+import functools
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+import tensorflow_datasets as tfds
+
+from hybrid_tf.data.records import FACES, FORMAT_VERSION, REGION_PAIRS
+from hybrid_tf.data.sampling import Pairs, draw_pairs
+from hybrid_tf.errors import HybridTFError
+from hybrid_tf.faces.geometry import Region
+from hybrid_tf.faces.regions import FACES_SPEC, crop_regions
+
+Cropper = Callable[[np.ndarray], dict[str, np.ndarray]]
+
+
+class Split(abc.ABC):
+    """The faces of some people, numbered from 0."""
+
+    size: int
+
+    @abc.abstractmethod
+    def draw(self, count: int, rng: np.random.Generator) -> Pairs:
+        """Pairs of this split's faces, half of them positive."""
+
+    @abc.abstractmethod
+    def cropper(self, regions: Sequence[Region]) -> Cropper:
+        """A function from face numbers [B] to uint8 crops [B, H, W, C] by region name."""
+
+
+class FaceSplit(Split):
+    """Aligned faces, from which any pair can be cropped on the fly."""
+
+    def __init__(self, people: np.ndarray, images: np.ndarray, landmarks: np.ndarray) -> None:
+        self._people, self._images, self._landmarks = people, images, landmarks
+        self.size = len(people)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Pairs:
+        return draw_pairs(self._people, count, rng)
+
+    def cropper(self, regions: Sequence[Region]) -> Cropper:
+        crop = tf.function(lambda *faces: crop_regions(*faces, regions), FACES_SPEC, autograph=False)
+        return lambda faces: {
+            name: crops.numpy() for name, crops in crop(self._images[faces], self._landmarks[faces]).items()
+        }
+
+
+class RegionPairSplit(Split):
+    """Materialised pairs, repeated in a new order as often as needed. Pair i is faces 2i and 2i + 1."""
+
+    def __init__(self, same: np.ndarray, crops: dict[str, np.ndarray]) -> None:
+        self._same, self._crops = same, crops
+        self.size = 2 * len(same)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Pairs:
+        rows = np.resize(rng.permutation(len(self._same)), count)
+        return Pairs(2 * rows, 2 * rows + 1, self._same[rows])
+
+    def cropper(self, regions: Sequence[Region]) -> Cropper:
+        return lambda faces: {region.name: self._crops[region.name][faces] for region in regions}
+
+
+@dataclass(frozen=True)
+class PreparedData:
+    """One built TFDS config: the folder that holds `dataset_info.json`."""
+
+    folder: Path
+
+    @classmethod
+    def find(cls, path: Path) -> "PreparedData":
+        """Takes a TFDS data folder or any folder on the way down. Faces are preferred to region pairs."""
+        patterns = [f"{'*/' * depth}dataset_info.json" for depth in range(4)]
+        built = [info.parent for pattern in patterns for info in sorted(path.resolve().glob(pattern))]
+        for config in (FACES, REGION_PAIRS):
+            found = [folder for folder in built if folder.parts[-2:] == (config, FORMAT_VERSION)]
+            if len(found) > 1:
+                raise HybridTFError(f"{path}: holds several datasets; give one, such as {found[0].parents[1]}")
+            if found:
+                return cls(found[0])
+        raise HybridTFError(
+            f"{path}: holds no prepared dataset of version {FORMAT_VERSION}; run hybrid-tf prepare first"
+        )
+
+    @property
+    def config(self) -> str:
+        return self.folder.parent.name
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """What the builder recorded of its source and settings."""
+        return json.loads((self.folder / "metadata.json").read_bytes()) | {"config": self.config}
+
+    def identities(self, split: str) -> tuple[set[str], set[str]]:
+        """The names of a split's people, and the hashes of its photos."""
+        wanted: Any = {"person", "sha256"}
+        if self.config == FACES:
+            faces = [self._columns(split, wanted)]
+        else:
+            faces = list(self._columns(split, {"a": wanted, "b": wanted}).values())
+        names, hashes = ({text.decode() for face in faces for text in face[key]} for key in ("person", "sha256"))
+        return names, hashes
+
+    def split(self, name: str) -> Split:
+        return _load_split(self, name)
+
+    def _columns(self, split: str, features: Any) -> dict[str, Any]:
+        """Some features of every record, in stored order, each as one array."""
+        try:
+            builder = tfds.builder_from_directory(self.folder)
+            records = builder.as_dataset(
+                split=split,
+                decoders=tfds.decode.PartialDecoding(features),
+                read_config=tfds.ReadConfig(try_autocache=False),
+            )
+            count = builder.info.splits[split].num_examples
+            # Filled in place: batching would hold the split twice.
+            columns = [
+                np.empty((count, *spec.shape), spec.dtype.as_numpy_dtype)
+                for spec in tf.nest.flatten(records.element_spec)
+            ]
+            for row, record in enumerate(records.as_numpy_iterator()):
+                for column, value in zip(columns, tf.nest.flatten(record), strict=True):
+                    column[row] = value
+        except tf.errors.OpError:
+            raise HybridTFError(
+                f"{self.folder}: the records of {split} are missing or damaged; delete it and prepare again"
+            ) from None
+        return tf.nest.pack_sequence_as(records.element_spec, columns)
+
+
+# A stage reads two splits: its own, and the validation people.
+@functools.lru_cache(maxsize=2)
+def _load_split(data: PreparedData, name: str) -> Split:
+    if data.config == FACES:
+        faces = data._columns(name, {"person", "image", "landmarks"})
+        return FaceSplit(faces["person"], faces["image"], faces["landmarks"])
+    pairs = data._columns(name, {"a": {"regions"}, "b": {"regions"}, "same": True})
+    a, b = pairs["a"]["regions"], pairs["b"]["regions"]
+    crops = {}
+    for region in list(a):
+        both = np.stack([a.pop(region), b.pop(region)], axis=1)
+        crops[region] = both.reshape(-1, *both.shape[2:])
+    return RegionPairSplit(pairs["same"], crops)

@@ -1,0 +1,51 @@
+"""Removing lighting from a crop. This is not in the paper."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+
+@keras.saving.register_keras_serializable("hybrid_tf")
+class LocalContrastNormalization(keras.layers.Layer):
+    """Subtracts each pixel's local mean, and divides by the local deviation over all channels.
+
+    Takes crops [B, H, W, C] with values from 0 to 255. It commutes with flipping.
+
+    Args:
+        sigma: The width of the Gaussian neighbourhood, in pixels.
+        floor: Added to the deviation, in grey levels, so that noise in flat areas stays small.
+    """
+
+    def __init__(self, sigma: float = 3.0, floor: float = 4.0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if sigma <= 0 or floor <= 0:
+            raise ValueError(f"Expected a positive `sigma` and `floor`. Received: sigma={sigma}, floor={floor}")
+        self.sigma = sigma
+        self.floor = floor
+        self.input_spec = keras.InputSpec(ndim=4)
+
+    def call(self, inputs: Any) -> Any:
+        planes = ops.transpose(ops.cast(inputs, self.compute_dtype), (0, 3, 1, 2))
+        detail = planes - self._blur(planes)
+        deviation = ops.sqrt(self._blur(ops.mean(ops.square(detail), axis=1, keepdims=True)) + 1e-6)
+        return ops.transpose(detail / (deviation + self.floor), (0, 2, 3, 1))
+
+    def _blur(self, planes: Any) -> Any:
+        down, across = (self._gaussian(length) for length in planes.shape[2:])
+        return ops.matmul(down, ops.matmul(planes, ops.transpose(across)))
+
+    def _gaussian(self, length: int) -> Any:
+        """Row i holds pixel i's neighbourhood, renormalised where the edge cuts it."""
+        distances = np.subtract.outer(np.arange(length), np.arange(length)) / self.sigma
+        # Cut at four sigmas: the far tail would be denormal floats, which are slow.
+        weights = np.exp(-0.5 * distances**2) * (np.abs(distances) <= 4)
+        return ops.convert_to_tensor(weights / weights.sum(axis=1, keepdims=True), self.compute_dtype)
+
+    def compute_output_shape(self, input_shape: Sequence[Any]) -> Sequence[Any]:
+        return input_shape
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"sigma": self.sigma, "floor": self.floor}

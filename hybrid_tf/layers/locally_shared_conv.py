@@ -1,0 +1,100 @@
+"""The convolution C(s, n, p, q) of equation 1."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+from keras import ops
+
+
+@keras.saving.register_keras_serializable("hybrid_tf")
+class LocallySharedConv2D(keras.layers.Layer):
+    """A convolution whose output is divided into p×q cells, each with its own kernels and biases.
+
+    Maps [B, H, W, C] to [B, H - s + 1, W - s + 1, n]. Where the output does not divide evenly, cell i
+    of p starts at row floor(i × rows / p). One cell is Conv2D; a cell a position is fully unshared.
+
+    Args:
+        filters: n, the number of output maps.
+        kernel_size: s, the side of the square kernels.
+        cells: (p, q), the number of cells down and across.
+        activation: Any Keras activation.
+        kernel_initializer: Sees the fan-in of one cell's kernel.
+
+    Weights: `kernel` [p, q, s, s, C, n] and `bias` [p, q, n].
+    """
+
+    def __init__(
+        self,
+        filters: int,
+        kernel_size: int,
+        cells: Sequence[int] = (1, 1),
+        activation: Any = None,
+        kernel_initializer: Any = "he_normal",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        sizes = (filters, kernel_size, *cells) if isinstance(cells, Sequence) else ()
+        if len(sizes) != 4 or not all(isinstance(size, int) and size > 0 for size in sizes):
+            raise ValueError(
+                "Expected positive integers for `filters` and `kernel_size`, and a pair of them for `cells`. "
+                f"Received: filters={filters}, kernel_size={kernel_size}, cells={cells}"
+            )
+        self.filters = filters
+        self.kernel_size = kernel_size
+        self.cells = tuple(cells)
+        self.activation = keras.activations.get(activation)
+        self.kernel_initializer = keras.initializers.get(kernel_initializer)
+        self.input_spec = keras.InputSpec(ndim=4)
+
+    def build(self, input_shape: Sequence[Any]) -> None:
+        (p, q), s, (_, height, width, channels) = self.cells, self.kernel_size, input_shape
+        if None in (height, width, channels) or height - s + 1 < p or width - s + 1 < q:
+            raise ValueError(
+                f"Expected inputs of a known size of at least {p + s - 1}×{q + s - 1}, to fill {p}×{q} cells "
+                f"with a kernel of {s}. Received: input_shape={input_shape}"
+            )
+
+        def initializer(shape: Sequence[int], dtype: Any = None) -> Any:
+            # Keras would count leading cell axes into the fan-in.
+            kernels = self.kernel_initializer((s, s, channels, p * q * self.filters), dtype=dtype)
+            return ops.transpose(ops.reshape(kernels, (s, s, channels, p, q, self.filters)), (3, 4, 0, 1, 2, 5))
+
+        self.kernel = self.add_weight((p, q, s, s, channels, self.filters), initializer, name="kernel")
+        self.bias = self.add_weight((p, q, self.filters), "zeros", name="bias")
+        self.input_spec = keras.InputSpec(ndim=4, axes={1: height, 2: width, 3: channels})
+
+    def call(self, inputs: Any) -> Any:
+        kernels = iter(ops.unstack(ops.reshape(self.kernel, (-1, *self.kernel.shape[2:]))))
+        biases = iter(ops.unstack(ops.reshape(self.bias, (-1, self.filters))))
+        bands = []
+        for band in self._windows(inputs, axis=1):
+            cells = [
+                ops.conv(window, next(kernels), data_format="channels_last") + next(biases)
+                for window in self._windows(band, axis=2)
+            ]
+            bands.append(ops.concatenate(cells, axis=2))
+        return self.activation(ops.concatenate(bands, axis=1))
+
+    def _windows(self, inputs: Any, axis: int) -> list[Any]:
+        """The overlapping slices of the input that the cells along an axis read."""
+        count, overlap = self.cells[axis - 1], self.kernel_size - 1
+        if count == 1:
+            return [inputs]
+        edges = [cell * (inputs.shape[axis] - overlap) // count for cell in range(count + 1)]
+        spans = [slice(start, stop + overlap) for start, stop in itertools.pairwise(edges)]
+        return [inputs[:, span] if axis == 1 else inputs[:, :, span] for span in spans]
+
+    def compute_output_shape(self, input_shape: Sequence[Any]) -> tuple[Any, ...]:
+        batch, height, width, _ = input_shape
+        return batch, height - self.kernel_size + 1, width - self.kernel_size + 1, self.filters
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {
+            "filters": self.filters,
+            "kernel_size": self.kernel_size,
+            "cells": self.cells,
+            "activation": keras.activations.serialize(self.activation),
+            "kernel_initializer": keras.initializers.serialize(self.kernel_initializer),
+        }

@@ -1,0 +1,1 @@
+"""The hybrid ConvNet-RBM: its description, its Keras models, and its folder on disk."""

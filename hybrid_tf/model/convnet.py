@@ -1,0 +1,76 @@
+"""One deep ConvNet (section 3.2), built from its description."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from hybrid_tf.layers import LocalContrastNormalization, LocallySharedConv2D
+from hybrid_tf.model.architecture import Contrast
+from hybrid_tf.model.structures import Activation, Conv, Pool, Structure
+
+
+@keras.saving.register_keras_serializable("hybrid_tf")
+def abstanh(x: Any) -> Any:
+    return ops.abs(ops.tanh(x))
+
+
+def crop_normaliser(contrast: Contrast | None) -> keras.Layer:
+    """What every crop passes through, alone, before it is stacked with the other face's."""
+    if contrast:
+        return LocalContrastNormalization(contrast.sigma, contrast.floor)
+    return keras.layers.Rescaling(1 / 255, offset=-0.5)
+
+
+def build_convnet(
+    structure: Structure, crop_shape: tuple[int, int, int], initializer: str = "he_normal"
+) -> keras.Sequential:
+    """A network from two stacked crops [B, H, W, 2C] to a score [B, 1]. Layers are named L1, L2, …
+
+    `initializer` is a Keras name; "random_uniform" is the paper's, from -0.05 to 0.05.
+    """
+    height, width, channels = crop_shape
+    layers = [keras.Input((height, width, 2 * channels))]
+    flat = False
+    for number, layer in enumerate(structure, start=1):
+        name = f"L{number}"
+        if isinstance(layer, Pool):
+            layers.append(keras.layers.MaxPooling2D(layer.s, data_format="channels_last", name=name))
+            continue
+        common = {"activation": _activation(layer.activation), "kernel_initializer": initializer, "name": name}
+        if isinstance(layer, Conv):
+            layers.append(LocallySharedConv2D(layer.n, layer.s, (layer.p, layer.q), **common))
+            continue
+        if not flat:
+            layers.append(keras.layers.Flatten(data_format="channels_last"))
+            flat = True
+        layers.append(keras.layers.Dense(layer.n, **common))
+    return keras.Sequential(layers)
+
+
+def _activation(name: Activation) -> Any:
+    return abstanh if name == "abstanh" else name
+
+
+def last_hidden_layer(convnet: keras.Sequential, inputs: Any) -> Any:
+    """The relational features of equation 6."""
+    for layer in convnet.layers[:-1]:
+        inputs = layer(inputs)
+    return inputs
+
+
+def tile_weights(shared: list[np.ndarray], convnet: keras.Sequential) -> None:
+    """Starts a locally shared network from the weights of a globally shared one for 31×31 crops.
+
+    Every cell gets the same kernels. Where a larger crop leaves more positions for the first full
+    layer, that layer starts by averaging them.
+    """
+    tiled = []
+    for source, target in zip(shared, convnet.weights, strict=True):
+        if source.ndim == 2:
+            copies = target.shape[0] // source.shape[0]
+            tiled.append(np.tile(source, (copies, 1)) / copies)
+        else:
+            tiled.append(np.broadcast_to(source, tuple(target.shape)).copy())
+    convnet.set_weights(tiled)

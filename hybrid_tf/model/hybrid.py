@@ -1,0 +1,117 @@
+"""The hybrid network (Figure 2): ConvNets that extract relational features, and RBMs that classify them."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import keras
+from keras import ops
+
+from hybrid_tf.layers import ClassificationRBM
+from hybrid_tf.model.architecture import Architecture
+from hybrid_tf.model.convnet import build_convnet, crop_normaliser, last_hidden_layer
+from hybrid_tf.model.modes import MODES, exchanged, input_modes
+from hybrid_tf.model.structures import Full
+
+Crops = Mapping[str, Any]
+
+
+def feature_shape(architecture: Architecture) -> tuple[int, int, int]:
+    """[R, 8, F]: regions, input modes, and features of each."""
+    last_hidden = architecture.networks[0].structure[-2]
+    assert isinstance(last_hidden, Full)
+    return len(architecture.regions), len(MODES), last_hidden.n
+
+
+def same_probability(log_probabilities: Any) -> Any:
+    """Averages votes [B, V, 2] into P(same) [B]."""
+    return ops.mean(ops.exp(log_probabilities[:, :, 1]), axis=1)
+
+
+class RelationalFeatures(keras.Layer):
+    """Maps two faces' uint8 crops, by region name, to features [B, R, 8, F]."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self._architecture = architecture
+        self.normaliser = crop_normaliser(architecture.contrast)
+        self.convnets = [build_convnet(network.structure, network.crop_shape) for network in architecture.networks]
+        for convnet in self.convnets:
+            convnet.layers[-1].trainable = False  # The output neuron plays no part in the hybrid.
+        self.built = True
+
+    def call(self, a: Crops, b: Crops) -> Any:
+        names = [region.name for region in self._architecture.regions]
+        a, b = ({name: self.normaliser(face[name]) for name in names} for face in (a, b))
+        by_mode = []
+        for network, convnet in zip(self._architecture.networks, self.convnets, strict=True):
+            inputs = ops.concatenate([input_modes(a, b, region) for region in network.regions], axis=0)
+            by_mode.append(last_hidden_layer(convnet, inputs))
+        regions, modes, width = feature_shape(self._architecture)
+        features = ops.reshape(ops.concatenate(by_mode, axis=0), (regions, modes, -1, width))
+        return ops.transpose(features, (2, 0, 1, 3))
+
+
+class Heads(keras.Model):
+    """RBMs over one set of features. Each votes on a pair and on its exchange: log p(y | x) [B, 2 × count, 2].
+
+    Inputs are `features` [B, R, 8, F] and, for dropout, a boolean `keep` of the same shape. The mask
+    comes with the data, so an update does not depend on how many devices share the batch.
+    """
+
+    def __init__(self, architecture: Architecture, count: int) -> None:
+        super().__init__()
+        regions, modes, width = feature_shape(architecture)
+        self._size = math.prod((regions, modes, width))
+        # One value for all modes, so that standardising commutes with the exchange.
+        self.mean = self.add_weight((regions, 1, width), "zeros", trainable=False, name="mean")
+        self.scale = self.add_weight((regions, 1, width), "ones", trainable=False, name="scale")
+        self.rbms = [ClassificationRBM(architecture.hidden_units) for _ in range(count)]
+        for rbm in self.rbms:
+            rbm.build((None, self._size))
+        self.built = True
+
+    def call(self, inputs: Mapping[str, Any]) -> Any:
+        features = (ops.cast(inputs["features"], "float32") - self.mean) * self.scale
+        if "keep" in inputs:
+            keep = ops.cast(inputs["keep"], "float32")
+            features *= keep / ops.mean(keep, axis=(1, 2, 3), keepdims=True)
+        orders = [ops.reshape(order, (-1, self._size)) for order in (features, exchanged(features))]
+        return ops.stack([rbm(order) for rbm in self.rbms for order in orders], axis=1)
+
+
+class Hybrid(keras.Model):
+    """Maps crops `a` and `b` (and `keep`, as for Heads) to the heads' votes.
+
+    `convnet_gradient_scale` multiplies the gradient that flows into the ConvNets and changes no output.
+    Under SGD it gives them their own learning rate.
+    """
+
+    def __init__(self, architecture: Architecture, convnet_gradient_scale: float = 1.0) -> None:
+        super().__init__()
+        self._architecture = architecture
+        self._gradient_scale = convnet_gradient_scale
+        self.features = RelationalFeatures(architecture)
+        self.heads = Heads(architecture, architecture.heads)
+        self.built = True
+
+    def call(self, inputs: Mapping[str, Any]) -> Any:
+        features = self.features(inputs["a"], inputs["b"])
+        frozen = ops.stop_gradient(features)
+        features = frozen + self._gradient_scale * (features - frozen)
+        return self.heads({"features": features} | ({"keep": inputs["keep"]} if "keep" in inputs else {}))
+
+    def named_weights(self) -> Iterator[tuple[str, keras.Variable]]:
+        """Every weight under the name that a model folder stores it by."""
+        for network, convnet in zip(self._architecture.networks, self.features.convnets, strict=True):
+            for layer in convnet.layers:
+                yield from ((f"{network.name}/{layer.name}/{weight.name}", weight) for weight in layer.weights)
+        yield "features/mean", self.heads.mean
+        yield "features/scale", self.heads.scale
+        for index, rbm in enumerate(self.heads.rbms):
+            yield from ((f"rbm{index}/{weight.name}", weight) for weight in rbm.weights)
+
+
+def ensemble_probability(hybrids: Sequence[Hybrid], a: Crops, b: Crops) -> Any:
+    """P(same) [B]: the mean over every hybrid, head and order of the faces."""
+    return same_probability(ops.concatenate([hybrid({"a": a, "b": b}) for hybrid in hybrids], axis=1))

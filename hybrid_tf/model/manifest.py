@@ -1,0 +1,81 @@
+"""`model.json`: what a model is, how it was made, and whom it has seen."""
+
+import hashlib
+import json
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from hybrid_tf.errors import ModelError
+from hybrid_tf.model.architecture import Architecture
+from hybrid_tf.storage import write_json
+
+FORMAT_VERSION = 1
+BUNDLED_MODEL = Path(__file__).resolve().parents[2] / "saved_models" / "lfw_fast"
+_FILE_NAME = "model.json"
+# 64 bits of SHA-256: collisions stay negligible at millions of photos.
+_HASH_DIGITS = 16
+
+
+def _name_hash(name: str) -> str:
+    words = unicodedata.normalize("NFC", name).casefold().replace("_", " ").split()
+    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:_HASH_DIGITS]
+
+
+@dataclass(frozen=True)
+class Seen:
+    """Hashes of the names and photos, from one collection, that a model was trained or validated on."""
+
+    collection: str
+    people: frozenset[str]
+    photos: frozenset[str]
+
+    @classmethod
+    def of(cls, collection: str, names: Iterable[str], photo_hashes: Iterable[str]) -> "Seen":
+        photos = frozenset(sha256[:_HASH_DIGITS] for sha256 in photo_hashes)
+        return cls(collection, frozenset(map(_name_hash, names)), photos)
+
+    def has_person(self, name: str) -> bool:
+        """Letter case, and underscores for spaces, make no difference."""
+        return _name_hash(name) in self.people
+
+    def has_photo(self, sha256: str) -> bool:
+        return sha256[:_HASH_DIGITS] in self.photos
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """`threshold` is the probability above which a pair is "same". `validation` has each stage's results."""
+
+    architecture: Architecture
+    threshold: float
+    recipe: dict[str, Any]
+    data: dict[str, Any]
+    validation: dict[str, Any]
+    seen: tuple[Seen, ...]
+
+    def write(self, folder: Path) -> None:
+        content = TypeAdapter(Manifest).dump_python(self, mode="json")
+        for seen in content["seen"]:
+            seen["people"].sort()
+            seen["photos"].sort()
+        write_json(folder / _FILE_NAME, {"format_version": FORMAT_VERSION, **content})
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        path = folder / _FILE_NAME
+        try:
+            content = json.loads(path.read_bytes())
+            if content["format_version"] > FORMAT_VERSION:
+                raise ModelError(f"{folder}: has the newer format {content['format_version']}; upgrade hybrid-tf")
+            return TypeAdapter(cls).validate_python(content)
+        except OSError as error:
+            raise ModelError(
+                f"{path}: cannot be read ({error.strerror}); give a model folder, such as RUN/model"
+            ) from None
+        except (ValueError, KeyError, TypeError):
+            raise ModelError(f"{path}: damaged; copy the model folder again") from None

@@ -1,0 +1,39 @@
+"""Feeding batches that are made in NumPy to Keras."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+
+@dataclass(frozen=True)
+class Samples:
+    """`count` samples. `batch(rows)` makes the (inputs, labels) of a slice of them, the same every time."""
+
+    count: int
+    batch: Callable[[slice], tuple[Any, np.ndarray]]
+
+    def dataset(self, batch_size: int, replicas: int = 1) -> tf.data.Dataset:
+        """Keras weights every replica alike, so batches are rounded to split evenly among them."""
+        batch_size += -batch_size % replicas
+        count = self.count - self.count % replicas
+        slices = [slice(start, min(start + batch_size, count)) for start in range(0, count, batch_size)]
+        signature = tf.nest.map_structure(
+            lambda array: tf.TensorSpec((None, *array.shape[1:]), array.dtype), self.batch(slice(0, 1))
+        )
+        batches = tf.data.Dataset.from_generator(lambda: map(self.batch, slices), output_signature=signature)
+        return batches.apply(tf.data.experimental.assert_cardinality(len(slices))).prefetch(2)
+
+
+def with_dropout(samples: Samples, shape: tuple[int, ...], rate: float, rng: np.random.Generator) -> Samples:
+    """Adds a `keep` mask of `shape` to each sample's inputs. A sample's mask is the same in any batch."""
+    seeds = rng.integers(2**63, size=samples.count)
+
+    def batch(rows: slice) -> tuple[Any, np.ndarray]:
+        inputs, labels = samples.batch(rows)
+        draws = [np.random.default_rng(seed).integers(256, size=shape, dtype=np.uint8) for seed in seeds[rows]]
+        return inputs | {"keep": np.stack(draws) >= round(256 * rate)}, labels
+
+    return Samples(samples.count, batch)

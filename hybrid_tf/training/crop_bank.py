@@ -1,0 +1,71 @@
+"""Stage 1's input pipeline: crops normalised once, from which any pair in any mode is gathered."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from hybrid_tf.data.prepared import Split
+from hybrid_tf.data.sampling import Pairs
+from hybrid_tf.faces.geometry import REGIONS, Region
+from hybrid_tf.model.architecture import Contrast
+from hybrid_tf.model.convnet import crop_normaliser
+from hybrid_tf.model.modes import MODES
+from hybrid_tf.training.batches import Samples
+
+_FACES_AT_ONCE = 64
+
+
+class CropBank:
+    """Some regions of every face in a split. Crops larger than `shape` are cut down to their centre."""
+
+    def __init__(
+        self, split: Split, regions: Sequence[Region], shape: tuple[int, int, int], contrast: Contrast | None
+    ) -> None:
+        self._region_count = len(regions)
+        # Flipping needs the mirrored regions too, whether or not this network trains on them.
+        names = list(dict.fromkeys([region.name for region in regions] + [region.mirror for region in regions]))
+        self._mirrors = np.array([names.index(region.mirror) for region in regions])
+        # float16 halves the largest array of the whole run.
+        self._crops = np.empty((len(names), split.size, *shape), np.float16)
+
+        crop, normaliser = split.cropper([REGIONS[name] for name in names]), crop_normaliser(contrast)
+
+        @tf.function(reduce_retracing=True, autograph=False)
+        def normalise(crops: list[tf.Tensor]) -> tf.Tensor:
+            cut = [tf.image.resize_with_crop_or_pad(normaliser(each), *shape[:2]) for each in crops]
+            return tf.cast(tf.stack(cut), tf.float16)
+
+        for start in range(0, split.size, _FACES_AT_ONCE):
+            faces = np.arange(start, min(start + _FACES_AT_ONCE, split.size))
+            crops = crop(faces)
+            self._crops[:, faces] = normalise([crops[name] for name in names]).numpy()
+
+    def samples(self, pairs: Pairs, all_modes: bool, rng: np.random.Generator) -> Samples:
+        """Each pair in one of the regions, in all eight modes or in one, shuffled. Labels are ±1."""
+        count = len(pairs.same)
+        if all_modes:
+            rows, modes = np.divmod(rng.permutation(count * len(MODES)), len(MODES))
+        else:
+            rows, modes = rng.permutation(count), rng.integers(len(MODES), size=count)
+        regions = rng.integers(self._region_count, size=count)[rows]
+        pairs = pairs.take(rows)
+
+        def batch(rows: slice) -> tuple[np.ndarray, np.ndarray]:
+            chosen = pairs.take(rows)
+            labels = np.where(chosen.same, 1, -1).astype(np.float32)[:, None]
+            return self.stack(chosen, regions[rows], modes[rows]), labels
+
+        return Samples(len(rows), batch)
+
+    def stack(self, pairs: Pairs, regions: np.ndarray, modes: np.ndarray) -> np.ndarray:
+        """A ConvNet's input [B, H, W, 2C], given each pair's region number and mode number."""
+        exchange, flip_first, flip_second = np.array(MODES)[modes].T
+        first = self._view(np.where(exchange, pairs.b, pairs.a), regions, flip_first)
+        second = self._view(np.where(exchange, pairs.a, pairs.b), regions, flip_second)
+        return np.concatenate([first, second], axis=3)
+
+    def _view(self, faces: np.ndarray, regions: np.ndarray, flip: np.ndarray) -> np.ndarray:
+        crops = self._crops[np.where(flip, self._mirrors[regions], regions), faces]
+        crops[flip] = crops[flip, :, ::-1]
+        return crops

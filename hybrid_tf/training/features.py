@@ -1,0 +1,74 @@
+"""Relational features of pairs, from fixed ConvNets."""
+
+import numpy as np
+import tensorflow as tf
+
+from hybrid_tf.data.prepared import Split
+from hybrid_tf.data.sampling import Pairs
+from hybrid_tf.model.hybrid import RelationalFeatures, feature_shape
+from hybrid_tf.progress import progress_bar
+from hybrid_tf.storage import read_arrays, write_arrays
+from hybrid_tf.training.fitting import Advance, Fitted
+from hybrid_tf.training.run import Run
+
+_PAIRS_AT_ONCE = 8
+# What a kill can lose.
+_PAIRS_A_FILE = 1_000
+
+
+def set_convnet_weights(layer: RelationalFeatures, convnets: list[Fitted]) -> None:
+    for convnet, fitted in zip(layer.convnets, convnets, strict=True):
+        convnet.set_weights(fitted.weights)
+
+
+class FeatureExtractor:
+    def __init__(self, run: Run, convnets: list[Fitted]) -> None:
+        self._run = run
+        self._architecture = run.recipe.architecture
+        layer = RelationalFeatures(self._architecture)
+        set_convnet_weights(layer, convnets)
+        crops = {region.name: tf.TensorSpec((None, *region.shape), tf.uint8) for region in self._architecture.regions}
+        self._extract = tf.function(lambda a, b: tf.cast(layer(a, b), tf.float16), (crops, crops), autograph=False)
+
+    def extract(self, split: Split, pairs: Pairs, advance: Advance = lambda pairs: None) -> np.ndarray:
+        """Returns float16 [N, R, 8, F]."""
+        crop = split.cropper(self._architecture.regions)
+        features = self._empty(pairs)
+        for start in range(0, len(features), _PAIRS_AT_ONCE):
+            rows = slice(start, start + _PAIRS_AT_ONCE)
+            features[rows] = self._extract(crop(pairs.a[rows]), crop(pairs.b[rows])).numpy()
+            advance(len(features[rows]))
+        return features
+
+    def stored(self, split_name: str, pairs: Pairs) -> np.ndarray:
+        """As `extract`, through files in the run's folder."""
+        features = self._empty(pairs)
+        files = {
+            self._run.folder / "features" / f"{split_name}_{start}.npz": slice(start, start + _PAIRS_A_FILE)
+            for start in range(0, len(features), _PAIRS_A_FILE)
+        }
+        left = sum(len(features[rows]) for path, rows in files.items() if not path.exists())
+        with progress_bar(f"Stage 2, features of {split_name} pairs", left) as bar:
+            for path, rows in files.items():
+                if not path.exists():
+                    part = self.extract(self._run.data.split(split_name), pairs.take(rows), bar.advance)
+                    write_arrays(path, {"features": part, "same": pairs.same[rows]})
+                features[rows] = read_arrays(path)["features"]
+        return features
+
+    def _empty(self, pairs: Pairs) -> np.ndarray:
+        return np.empty((len(pairs.same), *feature_shape(self._architecture)), np.float16)
+
+
+def standardisation(features: np.ndarray, deviation: float) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and scale [R, 1, F] that centre each feature and give each region `deviation`.
+
+    A region's features share one scale, so those that rarely fire are not blown up.
+    """
+    mean = np.empty((features.shape[1], 1, features.shape[3]), np.float32)
+    scale = np.empty_like(mean)
+    for region in range(len(mean)):
+        values = features[:, region].astype(np.float32)
+        mean[region] = values.mean(axis=(0, 1))
+        scale[region] = deviation / max(float((values - mean[region]).std()), 1e-3)
+    return mean, scale

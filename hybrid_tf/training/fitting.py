@@ -1,0 +1,155 @@
+"""Keras `fit`, an epoch at a time, keeping the best epoch and surviving a kill. Every stage uses it."""
+
+import json
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+
+from hybrid_tf.errors import HybridTFError
+from hybrid_tf.storage import read_arrays, write_arrays
+from hybrid_tf.training.batches import Samples
+from hybrid_tf.training.recipes import Schedule
+
+# Told how many more pairs are done.
+Advance = Callable[[int], None]
+
+
+@dataclass(frozen=True)
+class Objective:
+    """Both take (labels, outputs) and return one value an example, as a strategy needs."""
+
+    loss: Callable[[Any, Any], Any]
+    accuracy: Callable[[Any, Any], Any]
+
+
+@dataclass(frozen=True)
+class Score:
+    """On the validation people after `epoch` epochs. Epoch 0 is the starting point."""
+
+    epoch: int
+    loss: float
+    accuracy: float
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """The scores of the epochs so far, and the weights of the best."""
+
+    scores: list[Score]
+    weights: list[np.ndarray]
+
+    @property
+    def best(self) -> Score:
+        return min(self.scores, key=lambda score: score.loss)
+
+    @property
+    def epochs(self) -> int:
+        return self.scores[-1].epoch if self.scores else 0
+
+    def __str__(self) -> str:
+        return f"validation accuracy {self.best.accuracy:.1%}, kept epoch {self.best.epoch} of {self.epochs}"
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One model's training within a run. `name` is its checkpoint's path in the run, and its log's."""
+
+    run_folder: Path
+    name: str
+    schedule: Schedule
+
+    @property
+    def _checkpoint(self) -> Path:
+        return self.run_folder / f"{self.name}.npz"
+
+    def _read(self) -> tuple[Fitted, list[np.ndarray]]:
+        """What is done, and the variables from which to go on."""
+        if not self._checkpoint.exists():
+            return Fitted([], []), []
+        arrays = read_arrays(self._checkpoint)
+        scores = [Score(**score) for score in json.loads(str(arrays["scores"]))]
+        best, state = ([arrays[key] for key in arrays if key.startswith(kind)] for kind in ("best/", "state/"))
+        return Fitted(scores, best), state
+
+    def _write(self, fitted: Fitted, state: Sequence[keras.Variable]) -> None:
+        # One file, so that the best weights, the scores and the optimizer can never disagree.
+        arrays: dict[str, Any] = {"scores": json.dumps([asdict(score) for score in fitted.scores])}
+        arrays |= {f"best/{index}": array for index, array in enumerate(fitted.weights)}
+        arrays |= {f"state/{index}": variable.numpy() for index, variable in enumerate(state)}
+        write_arrays(self._checkpoint, arrays)
+
+    def so_far(self) -> Fitted:
+        return self._read()[0]
+
+    def pairs_left(self) -> int:
+        return (self.schedule.epochs - self.so_far().epochs) * self.schedule.pairs
+
+    def run(
+        self,
+        model: keras.Model,
+        objective: Objective,
+        training: Callable[[int], Samples],
+        validation: Samples,
+        advance: Advance,
+        may_keep_start: bool = False,
+    ) -> Fitted:
+        """Runs the epochs that are left, under the strategy that `model` was built in.
+
+        Args:
+            training: The samples of an epoch, by its number from 0.
+            may_keep_start: Whether the starting weights compete for the best epoch.
+        """
+        schedule, replicas = self.schedule, model.distribute_strategy.num_replicas_in_sync
+        variables = self._compile(model, objective)
+        fitted, state = self._read()
+        for variable, value in zip(variables, state, strict=False):
+            variable.assign(value)
+        validation_batches = validation.dataset(schedule.batch_size, replicas)
+
+        if may_keep_start and not fitted.scores:
+            logs = model.evaluate(validation_batches, verbose=0, return_dict=True)
+            fitted = Fitted([Score(0, logs["loss"], logs["accuracy"])], model.get_weights())
+        for epoch in range(fitted.epochs, schedule.epochs):
+            model.optimizer.learning_rate = schedule.learning_rate * schedule.decay**epoch
+            batches = training(epoch).dataset(schedule.batch_size, replicas)
+            logs = model.fit(
+                batches,
+                validation_data=validation_batches,
+                initial_epoch=epoch,
+                epochs=epoch + 1,
+                shuffle=False,
+                verbose=0,
+                callbacks=[
+                    keras.callbacks.TensorBoard(str(self.run_folder / "logs" / self.name), write_graph=False),
+                    _progress(advance, schedule.pairs, len(batches)),
+                ],
+            ).history
+            score = Score(epoch + 1, logs["val_loss"][0], logs["val_accuracy"][0])
+            if not math.isfinite(score.loss):
+                raise HybridTFError(f"{self._checkpoint}: training diverged; start a new run with another --seed")
+            improved = not fitted.scores or score.loss < fitted.best.loss
+            fitted = Fitted([*fitted.scores, score], model.get_weights() if improved else fitted.weights)
+            self._write(fitted, variables if score.epoch < schedule.epochs else [])
+        return fitted
+
+    def _compile(self, model: keras.Model, objective: Objective) -> list[keras.Variable]:
+        """Returns every variable that training changes."""
+        with model.distribute_strategy.scope():
+            optimizer = {"sgd": keras.optimizers.SGD, "adam": keras.optimizers.Adam}[self.schedule.optimizer]()
+            optimizer.build(model.trainable_variables)
+            accuracy = keras.metrics.MeanMetricWrapper(objective.accuracy, name="accuracy")
+            # XLA is slower on CPUs.
+            model.compile(optimizer, objective.loss, metrics=[accuracy], jit_compile=False)
+        return [*model.weights, *optimizer.variables]
+
+
+def _progress(advance: Advance, pairs: int, steps: int) -> keras.callbacks.Callback:
+    def after_step(step: int, logs: object) -> None:
+        advance((step + 1) * pairs // steps - step * pairs // steps)
+
+    return keras.callbacks.LambdaCallback(on_train_batch_end=after_step)

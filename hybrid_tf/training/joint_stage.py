@@ -1,0 +1,54 @@
+"""Stage 3: the RBMs' errors flow back into every ConvNet (equation 8)."""
+
+import functools
+
+import tensorflow as tf
+
+from hybrid_tf.data.prepared import Cropper
+from hybrid_tf.data.sampling import Pairs
+from hybrid_tf.model.hybrid import Hybrid, feature_shape
+from hybrid_tf.progress import progress_bar
+from hybrid_tf.training.batches import Samples, with_dropout
+from hybrid_tf.training.features import set_convnet_weights
+from hybrid_tf.training.fitting import Fit, Fitted
+from hybrid_tf.training.rbm_stage import VOTES_OBJECTIVE, vote_labels
+from hybrid_tf.training.run import Run
+
+
+def _samples(crop: Cropper, pairs: Pairs) -> Samples:
+    return Samples(
+        len(pairs.same),
+        lambda rows: ({"a": crop(pairs.a[rows]), "b": crop(pairs.b[rows])}, vote_labels(pairs.same[rows])),
+    )
+
+
+def _epoch_samples(run: Run, name: str, epoch: int) -> Samples:
+    recipe, people, rng = run.recipe, run.data.split("rbm"), run.random(name, epoch)
+    samples = _samples(people.cropper(recipe.architecture.regions), people.draw(recipe.joint.pairs, rng))
+    return with_dropout(samples, feature_shape(recipe.architecture), recipe.dropout, rng)
+
+
+def _assemble(run: Run, strategy: tf.distribute.Strategy, convnets: list[Fitted], rbms: list[Fitted]) -> Hybrid:
+    with strategy.scope():
+        hybrid = Hybrid(run.recipe.architecture, run.recipe.convnet_gradient_scale)
+    set_convnet_weights(hybrid.features, convnets)
+    # Each head was trained behind the same mean and scale.
+    hybrid.heads.set_weights(rbms[0].weights[:2] + [weight for rbm in rbms for weight in rbm.weights[2:]])
+    return hybrid
+
+
+def fine_tune(run: Run, strategy: tf.distribute.Strategy, convnets: list[Fitted], rbms: list[Fitted]) -> list[Fitted]:
+    """Returns a result for each hybrid. Where no epoch does better on validation, it keeps its start."""
+    recipe = run.recipe
+    fits = [Fit(run.folder, f"hybrids/{index}", recipe.joint) for index in range(recipe.hybrids)]
+    with progress_bar("Stage 3, fine-tuning", sum(fit.pairs_left() for fit in fits)) as bar:
+        for index, fit in enumerate(fits):
+            if not fit.pairs_left():
+                continue
+            hybrid = _assemble(run, strategy, convnets, rbms[index * recipe.heads : (index + 1) * recipe.heads])
+            crop = run.data.split("validation").cropper(recipe.architecture.regions)
+            validation = _samples(crop, run.validation_pairs())
+            training = functools.partial(_epoch_samples, run, fit.name)
+            fitted = fit.run(hybrid, VOTES_OBJECTIVE, training, validation, bar.advance, may_keep_start=True)
+            bar.say(f"{fit.name}: {fitted}")
+    return [fit.so_far() for fit in fits]

@@ -1,0 +1,85 @@
+"""Stage 2: classification RBMs learn from the fixed ConvNets' features, on people the ConvNets never saw."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from keras import ops
+
+from hybrid_tf.model.hybrid import Heads, feature_shape, same_probability
+from hybrid_tf.progress import progress_bar
+from hybrid_tf.training.batches import Samples, with_dropout
+from hybrid_tf.training.features import FeatureExtractor, standardisation
+from hybrid_tf.training.fitting import Fit, Fitted, Objective
+from hybrid_tf.training.run import Run
+
+# The paper fits no threshold: a pair goes to the likelier class.
+THRESHOLD = 0.5
+
+
+def _negative_log_likelihood(labels: Any, votes: Any) -> Any:
+    return -ops.mean(labels * votes[:, :, 1] + (1 - labels) * votes[:, :, 0], axis=1)
+
+
+def _verdict_agrees(labels: Any, votes: Any) -> Any:
+    return ops.cast(ops.equal(same_probability(votes) > THRESHOLD, labels[:, 0] > 0), "float32")
+
+
+VOTES_OBJECTIVE = Objective(_negative_log_likelihood, _verdict_agrees)
+
+
+def vote_labels(same: np.ndarray) -> np.ndarray:
+    return same.astype(np.float32)[:, None]
+
+
+def _samples(features: np.ndarray, same: np.ndarray, order: np.ndarray) -> Samples:
+    return Samples(len(order), lambda rows: ({"features": features[order[rows]]}, vote_labels(same[order[rows]])))
+
+
+class _Source:
+    """Each head's training samples: from its own resample of one pool, or from new pairs every epoch."""
+
+    def __init__(self, run: Run, extractor: FeatureExtractor) -> None:
+        self._run, self._extractor = run, extractor
+        self._pool: tuple[np.ndarray, np.ndarray] | None = None
+        self.standardisation: tuple[np.ndarray, np.ndarray] | None = None
+        if pool := run.recipe.feature_pool:
+            pairs = run.data.split("rbm").draw(pool.pairs, run.random("feature pool"))
+            self._pool = extractor.stored("rbm", pairs), pairs.same
+            self.standardisation = standardisation(self._pool[0], pool.deviation)
+
+    def samples(self, head: str, epoch: int) -> Samples:
+        run, count, rng = self._run, self._run.recipe.rbm.pairs, self._run.random(head, epoch)
+        if self._pool:
+            features, same = self._pool
+            resample = run.random(head, "resample").integers(len(same), size=len(same))
+            samples = _samples(features, same, np.resize(rng.permutation(resample), count))
+        else:
+            people = run.data.split("rbm")
+            pairs = people.draw(count, rng)
+            samples = _samples(self._extractor.extract(people, pairs), pairs.same, rng.permutation(count))
+        return with_dropout(samples, feature_shape(run.recipe.architecture), run.recipe.dropout, rng)
+
+
+def train_rbms(run: Run, strategy: tf.distribute.Strategy, convnets: list[Fitted]) -> list[Fitted]:
+    """Returns a result for each head of each hybrid. Its weights are those of a Heads with one RBM."""
+    recipe = run.recipe
+    fits = [Fit(run.folder, f"rbms/{index}", recipe.rbm) for index in range(recipe.hybrids * recipe.heads)]
+    if left := [fit for fit in fits if fit.pairs_left()]:
+        extractor = FeatureExtractor(run, convnets)
+        pairs = run.validation_pairs()
+        validation = _samples(extractor.stored("validation", pairs), pairs.same, np.arange(len(pairs.same)))
+        source = _Source(run, extractor)
+        with progress_bar("Stage 2, RBMs", sum(fit.pairs_left() for fit in left)) as bar:
+            for fit in left:
+                run.seed_initial_weights(fit.name)
+                with strategy.scope():
+                    head = Heads(recipe.architecture, count=1)
+                if source.standardisation:
+                    head.mean.assign(source.standardisation[0])
+                    head.scale.assign(source.standardisation[1])
+                training: Callable[[int], Samples] = functools.partial(source.samples, fit.name)
+                bar.say(f"{fit.name}: {fit.run(head, VOTES_OBJECTIVE, training, validation, bar.advance)}")
+    return [fit.so_far() for fit in fits]
