@@ -29,7 +29,7 @@ class Bar:
 
 
 @contextmanager
-def progress_bar(description: str, total: int) -> Iterator[Bar]:
+def progress_bar(description: str, total: int, hidden: bool = False) -> Iterator[Bar]:
     console = Console(stderr=True)
     with progress.Progress(
         progress.TextColumn("{task.description}"),
@@ -37,7 +37,7 @@ def progress_bar(description: str, total: int) -> Iterator[Bar]:
         progress.TaskProgressColumn(),
         progress.TimeRemainingColumn(elapsed_when_finished=True),
         console=console,
-        disable=not console.is_terminal,
+        disable=hidden or not total or not console.is_terminal,
         redirect_stdout=False,
         refresh_per_second=2,
         speed_estimate_period=180,

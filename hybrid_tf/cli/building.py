@@ -1,0 +1,71 @@
+"""Commands that make datasets and models. They need the `train` extra."""
+
+import functools
+import importlib.util
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hybrid_tf.errors import HybridTFError
+from hybrid_tf.runtime import start_tensorflow
+from hybrid_tf.training.recipes import RECIPES
+
+Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Decides every random draw.")]
+
+_say = functools.partial(typer.echo, err=True)
+
+
+def _start_with_train_extra() -> None:
+    for module in ("apache_beam", "tensorboard", "tensorflow_datasets"):
+        if not importlib.util.find_spec(module):
+            raise HybridTFError(f"{module} is not installed; in the project's folder, run: pip install '.[train]'")
+    start_tensorflow()
+
+
+def prepare(
+    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="The folder with lfw/ and LFW's pair lists.")],
+    output: Annotated[Path, typer.Option(metavar="DIR", help="The TFDS data folder to build in.")],
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CONFIG", help="faces, region_pairs or benchmark_pairs. Repeatable.", show_default="all"),
+    ] = None,
+    sample_pairs: Annotated[
+        int, typer.Option(min=1, metavar="N", help="How many training pairs region_pairs holds, at 260 KB each.")
+    ] = 2000,
+    seed: Seed = 0,
+) -> None:
+    """Align LFW into TFRecords through TFDS and Beam, and print each config's folder."""
+    _start_with_train_extra()
+    from tfds_builders import prepare as building
+
+    for folder in building.prepare(source, output, building.configs_named(only or [], sample_pairs, seed), _say):
+        print(folder)
+
+
+def train(
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="A prepared dataset, or one config's folder in it.")],
+    output: Annotated[Path, typer.Option(metavar="RUN", help="The run's folder. The model lands in RUN/model.")],
+    recipe: Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(RECIPES)}.")] = "fast",
+    devices: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="GPUs, or else logical CPUs, to mirror over.", show_default="every GPU"),
+    ] = None,
+    seed: Seed = 0,
+) -> None:
+    """Train all three stages, and print the model's folder. The same command again resumes."""
+    if recipe not in RECIPES:
+        raise HybridTFError(f"--recipe {recipe}: no such recipe; choose from {', '.join(RECIPES)}")
+    _start_with_train_extra()
+    from hybrid_tf.data.prepared import PreparedData
+    from hybrid_tf.training.devices import choose_strategy
+    from hybrid_tf.training.run import Run
+    from hybrid_tf.training.train import train as train_stages
+
+    strategy = choose_strategy(devices)
+    run = Run(output, PreparedData.find(data), RECIPES[recipe], seed)
+    _say(f"Training with the {recipe} recipe on {run.data.folder}")
+    validation = train_stages(run, strategy).validation
+    kept = "kept" if any(validation["fine_tuning_epoch_kept"]) else "did not keep"
+    _say(f"Validation accuracy {validation['hybrid']:.1%}. Validation {kept} the fine-tuned weights.")
+    print(run.model_folder)

@@ -1,0 +1,34 @@
+"""The entry point, and the one place where errors become an exit status."""
+
+import sys
+import traceback
+
+import typer
+
+from hybrid_tf.cli import building, using
+from hybrid_tf.errors import HybridTFError
+
+_TROUBLE = 2
+
+app = typer.Typer(
+    help="Say whether two photos show the same person, with a hybrid ConvNet-RBM.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+for command in (using.verify, using.evaluate, using.export, building.prepare, building.train):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except HybridTFError as error:
+        print("hybrid-tf:", *str(error).splitlines(), file=sys.stderr)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        print(f"hybrid-tf: {place}{error.strerror or error}; check the path and the disk", file=sys.stderr)
+    except Exception:
+        # A bug of ours. Python would exit with 1, which `verify` uses for "different".
+        traceback.print_exc()
+    sys.exit(_TROUBLE)

@@ -1,0 +1,1 @@
+"""Scoring lists of pairs, and measuring a model on labelled ones."""

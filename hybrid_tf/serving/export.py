@@ -1,0 +1,25 @@
+"""Writing a model as the next version in a TensorFlow Serving model folder."""
+
+from pathlib import Path
+
+import tensorflow as tf
+
+from hybrid_tf.faces import mtcnn
+from hybrid_tf.model.folder import TrainedModel
+from hybrid_tf.serving.graph import serving_function
+from hybrid_tf.storage import staged
+
+
+def export(model: TrainedModel, folder: Path) -> Path:
+    """Returns `folder/<next integer>`. It appears whole, since a server loads it as soon as it does."""
+    versions = [int(path.name) for path in folder.glob("*") if path.name.isdecimal()]
+    target = folder / str(max(versions, default=0) + 1)
+    with staged(target) as draft:
+        root = tf.Module()
+        root.weights = [weight.value for weight in model.named_weights().values()]
+        options = tf.saved_model.SaveOptions(namespace_whitelist=[], experimental_custom_gradients=False)
+        tf.saved_model.save(root, str(draft), {"serving_default": serving_function(model)}, options)
+        # The graph holds MTCNN's weights.
+        (draft / "assets.extra").mkdir()
+        (draft / "assets.extra" / "MTCNN_LICENSE").write_text(mtcnn.licence(), encoding="utf-8")
+    return target
