@@ -53,4 +53,6 @@ class AlignedFaces(beam.PTransform):
         self._photos = photos
 
     def expand(self, pipeline: beam.Pipeline) -> beam.PCollection:
-        return pipeline | beam.Create([(photo.name, photo) for photo in self._photos]) | beam.ParDo(AlignPhoto())
+        return (
+            pipeline | beam.Create([(photo.name, photo) for photo in self._photos]) | beam.ParDo(AlignPhoto())
+        )

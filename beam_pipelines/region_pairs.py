@@ -48,7 +48,9 @@ def _crop_all_regions(images: tf.Tensor, landmarks: tf.Tensor) -> dict[str, tf.T
 
 def _crop_pair(index: int, sides: Iterable[tuple[str, Record]]) -> tuple[int, Record]:
     faces = dict(sides)
-    crops = _crop_all_regions(*(np.stack([faces[side][key] for side in "ab"]) for key in ("image", "landmarks")))
+    crops = _crop_all_regions(
+        *(np.stack([faces[side][key] for side in "ab"]) for key in ("image", "landmarks"))
+    )
     record: Record = {"index": index, "same": faces["a"]["person"] == faces["b"]["person"]}
     for row, side in enumerate("ab"):
         record[side] = {key: faces[side][key] for key in ("person", "photo", "sha256")}

@@ -19,7 +19,10 @@ class Bar:
 
     def advance(self, amount: int) -> None:
         self._display.advance(self._task.id, amount)
-        if not self._display.console.is_terminal and time.monotonic() - self._logged_at > _SECONDS_BETWEEN_LOG_LINES:
+        if (
+            not self._display.console.is_terminal
+            and time.monotonic() - self._logged_at > _SECONDS_BETWEEN_LOG_LINES
+        ):
             self._logged_at = time.monotonic()
             left = datetime.timedelta(seconds=self._task.time_remaining or 0)
             self.say(f"{self._task.description}: {self._task.percentage:.0f}%, {left} left")

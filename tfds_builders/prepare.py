@@ -1,8 +1,10 @@
 """`hybrid-tf prepare`: the checks and the housekeeping around a TFDS build."""
 
+import contextlib
 import dataclasses
 import json
 import shutil
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -60,15 +62,21 @@ def _check_disk(lfw: Lfw, output: Path, configs: Sequence[Config], say: Callable
         lines.append(f"  {config.name}: {count:,} records, {size / 1e6:,.0f} MB")
         need += size
     free = shutil.disk_usage(output).free
-    say("\n".join([f"This needs about {need / 1e6:,.0f} MB of disk, and {free / 1e6:,.0f} MB is free.", *lines]))
+    say(
+        "\n".join(
+            [f"This needs about {need / 1e6:,.0f} MB of disk, and {free / 1e6:,.0f} MB is free.", *lines]
+        )
+    )
     if need > free:
-        raise HybridTFError(f"{output}: too little free disk; make room, lower --sample-pairs, or use --only faces")
+        raise HybridTFError(
+            f"{output}: too little free disk; make room, lower --sample-pairs, or use --only faces"
+        )
 
 
 def _build(source: Path, output: Path, config: Config, folder: Path) -> tfds.core.SplitDict:
     """Builds beside `folder`, so that an older build stays until the new one is whole."""
     log = output / "prepare.log"
-    with staged(folder) as draft, standard_error_to(log), tfds.core.utils.tqdm_utils.disable_progress_bar_ctx():
+    with staged(folder) as draft, standard_error_to(log), contextlib.redirect_stdout(sys.stderr):
         builder = Builder(config=config, data_dir=draft.parent / "build")
         try:
             builder.download_and_prepare(download_config=tfds.download.DownloadConfig(manual_dir=source))

@@ -19,19 +19,26 @@ _say = functools.partial(typer.echo, err=True)
 def _start_with_train_extra() -> None:
     for module in ("apache_beam", "tensorboard", "tensorflow_datasets"):
         if not importlib.util.find_spec(module):
-            raise HybridTFError(f"{module} is not installed; in the project's folder, run: pip install '.[train]'")
+            raise HybridTFError(
+                f"{module} is not installed; in the project's folder, run: pip install '.[train]'"
+            )
     start_tensorflow()
 
 
 def prepare(
-    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="The folder with lfw/ and LFW's pair lists.")],
+    source: Annotated[
+        Path, typer.Argument(metavar="SOURCE", help="The folder with lfw/ and LFW's pair lists.")
+    ],
     output: Annotated[Path, typer.Option(metavar="DIR", help="The TFDS data folder to build in.")],
     only: Annotated[
         list[str] | None,
-        typer.Option(metavar="CONFIG", help="faces, region_pairs or benchmark_pairs. Repeatable.", show_default="all"),
+        typer.Option(
+            metavar="CONFIG", help="faces, region_pairs or benchmark_pairs. Repeatable.", show_default="all"
+        ),
     ] = None,
     sample_pairs: Annotated[
-        int, typer.Option(min=1, metavar="N", help="How many training pairs region_pairs holds, at 260 KB each.")
+        int,
+        typer.Option(min=1, metavar="N", help="How many training pairs region_pairs holds, at 260 KB each."),
     ] = 2000,
     seed: Seed = 0,
 ) -> None:
@@ -39,17 +46,25 @@ def prepare(
     _start_with_train_extra()
     from tfds_builders import prepare as building
 
-    for folder in building.prepare(source, output, building.configs_named(only or [], sample_pairs, seed), _say):
+    for folder in building.prepare(
+        source, output, building.configs_named(only or [], sample_pairs, seed), _say
+    ):
         print(folder)
 
 
 def train(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="A prepared dataset, or one config's folder in it.")],
-    output: Annotated[Path, typer.Option(metavar="RUN", help="The run's folder. The model lands in RUN/model.")],
+    data: Annotated[
+        Path, typer.Argument(metavar="DATA", help="A prepared dataset, or one config's folder in it.")
+    ],
+    output: Annotated[
+        Path, typer.Option(metavar="RUN", help="The run's folder. The model lands in RUN/model.")
+    ],
     recipe: Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(RECIPES)}.")] = "fast",
     devices: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="GPUs, or else logical CPUs, to mirror over.", show_default="every GPU"),
+        typer.Option(
+            min=1, metavar="N", help="GPUs, or else logical CPUs, to mirror over.", show_default="every GPU"
+        ),
     ] = None,
     seed: Seed = 0,
 ) -> None:

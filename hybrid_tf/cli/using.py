@@ -35,14 +35,18 @@ def verify(
         _verify_list(pairs, root, model)
         return
     if not (a and b) or pairs or root:
-        raise HybridTFError("give either two photos (verify A B [--json]) or a list (verify --pairs FILE [--root DIR])")
+        raise HybridTFError(
+            "give either two photos (verify A B [--json]) or a list (verify --pairs FILE [--root DIR])"
+        )
     for photo in (a, b):
         read_photo(photo, str(photo))  # Fails at once, where loading the model takes seconds.
     start_tensorflow()
     from hybrid_tf.verifier import Verifier
 
     result = Verifier.load(model).verify(a, b)
-    verdict = f"{'same' if result.same else 'different'} (probability of one person: {result.probability:.3f})"
+    verdict = (
+        f"{'same' if result.same else 'different'} (probability of one person: {result.probability:.3f})"
+    )
     print(json.dumps(asdict(result)) if as_json else verdict)
     raise typer.Exit(_SAME if result.same else _DIFFERENT)
 
@@ -60,12 +64,16 @@ def _verify_list(pair_list: Path, root: Path | None, model: Path) -> None:
     # On a terminal the rows themselves show the progress.
     with progress_bar("Scoring pairs", len(pairs), hidden=sys.stdout.isatty()) as bar:
         for row in score_pairs(verifier, pairs):
-            verdict = [f"{row.result.probability:.6f}", str(row.result.same).lower()] if row.result else ["", ""]
+            verdict = (
+                [f"{row.result.probability:.6f}", str(row.result.same).lower()] if row.result else ["", ""]
+            )
             table.writerow([_as_text(row.pair.a), _as_text(row.pair.b), *verdict, _as_text(row.error or "")])
             failed += row.result is None
             bar.advance(1)
     if failed:
-        raise HybridTFError(f"{pair_list}: {failed} of {len(pairs)} rows were not scored; see the error column")
+        raise HybridTFError(
+            f"{pair_list}: {failed} of {len(pairs)} rows were not scored; see the error column"
+        )
 
 
 def _as_text(cell: str) -> str:
@@ -92,7 +100,9 @@ def evaluate(
         return
     print(f"pairs          {result.pairs}")
     print(f"accuracy       {result.accuracy:.2%} ± {100 * result.standard_error:.2f} (standard error)")
-    print(f"ROC area       {'needs pairs of both kinds' if result.auc is None else format(result.auc, '.4f')}")
+    print(
+        f"ROC area       {'needs pairs of both kinds' if result.auc is None else format(result.auc, '.4f')}"
+    )
     print(f"false accepts  {result.false_accepts}")
     print(f"false rejects  {result.false_rejects}")
     print(f"failed         {result.failed} (counted as wrong)")
@@ -101,7 +111,9 @@ def evaluate(
 
 
 def export(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="TensorFlow Serving's folder for this model.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="TensorFlow Serving's folder for this model.")
+    ],
     model: Model = BUNDLED_MODEL,
 ) -> None:
     """Write a SavedModel as DIR/<next integer>/, and print its path."""

@@ -33,7 +33,9 @@ class Lfw:
                 "(unpacked from lfw.tgz) and LFW's three pair lists"
             )
         names = (*PAIR_LISTS, _PEOPLE_LIST)
-        return cls(folder.resolve() / "lfw", {name: folder / name for name in names if (folder / name).exists()})
+        return cls(
+            folder.resolve() / "lfw", {name: folder / name for name in names if (folder / name).exists()}
+        )
 
     @functools.cached_property
     def photos(self) -> dict[str, list[Path]]:
@@ -77,8 +79,13 @@ class Lfw:
     @functools.cached_property
     def fingerprint(self) -> str:
         """Changes when any photo or list does."""
-        files = [*self.lists.items(), *((path.name, path) for paths in self.photos.values() for path in paths)]
-        return hashlib.sha256("".join(name + photo_hash(path) for name, path in sorted(files)).encode()).hexdigest()
+        files = [
+            *self.lists.items(),
+            *((path.name, path) for paths in self.photos.values() for path in paths),
+        ]
+        return hashlib.sha256(
+            "".join(name + photo_hash(path) for name, path in sorted(files)).encode()
+        ).hexdigest()
 
     def check_photos(self) -> None:
         """Raises for the first unusable photo, before a long job trips over it."""

@@ -81,7 +81,9 @@ class PreparedData:
         for config in (FACES, REGION_PAIRS):
             found = [folder for folder in built if folder.parts[-2:] == (config, FORMAT_VERSION)]
             if len(found) > 1:
-                raise HybridTFError(f"{path}: holds several datasets; give one, such as {found[0].parents[1]}")
+                raise HybridTFError(
+                    f"{path}: holds several datasets; give one, such as {found[0].parents[1]}"
+                )
             if found:
                 return cls(found[0])
         raise HybridTFError(
@@ -104,7 +106,9 @@ class PreparedData:
             faces = [self._columns(split, wanted)]
         else:
             faces = list(self._columns(split, {"a": wanted, "b": wanted}).values())
-        names, hashes = ({text.decode() for face in faces for text in face[key]} for key in ("person", "sha256"))
+        names, hashes = (
+            {text.decode() for face in faces for text in face[key]} for key in ("person", "sha256")
+        )
         return names, hashes
 
     def split(self, name: str) -> Split:

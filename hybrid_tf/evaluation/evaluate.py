@@ -39,7 +39,9 @@ def evaluate(pair_list: Path, root: Path | None, model_folder: Path, allow_seen:
             f"(such as {min(known)}), so its score would flatter it; use other people, or pass --allow-seen"
         )
     if not any(path.is_file() for pair in pairs for path in pair.paths):
-        raise HybridTFError(f"{pair_list}: none of its photos exists (such as {pairs[0].paths[0]}); check --root")
+        raise HybridTFError(
+            f"{pair_list}: none of its photos exists (such as {pairs[0].paths[0]}); check --root"
+        )
 
     scored = []
     with progress_bar("Scoring pairs", len(pairs)) as bar:

@@ -19,5 +19,7 @@ def area_under_roc(labels: np.ndarray, probabilities: np.ndarray) -> float | Non
     positives, negatives = scores[labels], np.sort(scores[~labels])
     if not len(positives) or not len(negatives):
         return None
-    beaten = (np.searchsorted(negatives, positives, "left") + np.searchsorted(negatives, positives, "right")) / 2
+    beaten = (
+        np.searchsorted(negatives, positives, "left") + np.searchsorted(negatives, positives, "right")
+    ) / 2
     return float(beaten.mean() / len(negatives))

@@ -119,4 +119,6 @@ def _patches(pixels: tf.Tensor, boxes: tf.Tensor, side: int) -> tf.Tensor:
     first = (boxes[:, :2] + half_step - 0.5) / last_index
     last = (boxes[:, 2:] - half_step - 0.5) / last_index
     corners = tf.concat([tf.reverse(first, [1]), tf.reverse(last, [1])], 1)
-    return tf.image.crop_and_resize(pixels[None], corners, tf.zeros(tf.shape(boxes)[:1], tf.int32), [side, side])
+    return tf.image.crop_and_resize(
+        pixels[None], corners, tf.zeros(tf.shape(boxes)[:1], tf.int32), [side, side]
+    )

@@ -37,7 +37,9 @@ def _dense(x: tf.Tensor, weights: Iterator[np.ndarray]) -> tf.Tensor:
     return tf.matmul(x, next(weights)) + next(weights)
 
 
-def _feature_maps(pixels: tf.Tensor, weights: Iterator[np.ndarray], poolings: Sequence[_Pooling]) -> tf.Tensor:
+def _feature_maps(
+    pixels: tf.Tensor, weights: Iterator[np.ndarray], poolings: Sequence[_Pooling]
+) -> tf.Tensor:
     x = (pixels - 127.5) / 128.0
     for pooling in poolings:
         x = _prelu(_convolve(x, weights), weights)

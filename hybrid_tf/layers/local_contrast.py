@@ -22,7 +22,9 @@ class LocalContrastNormalization(keras.layers.Layer):
     def __init__(self, sigma: float = 3.0, floor: float = 4.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         if sigma <= 0 or floor <= 0:
-            raise ValueError(f"Expected a positive `sigma` and `floor`. Received: sigma={sigma}, floor={floor}")
+            raise ValueError(
+                f"Expected a positive `sigma` and `floor`. Received: sigma={sigma}, floor={floor}"
+            )
         self.sigma = sigma
         self.floor = floor
         self.input_spec = keras.InputSpec(ndim=4)

@@ -5,7 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
+
+# Cells of up to this many positions are faster as one batched matrix product than as a convolution each.
+_SMALL_CELL = 4
 
 
 @keras.saving.register_keras_serializable("hybrid_tf")
@@ -59,13 +63,39 @@ class LocallySharedConv2D(keras.layers.Layer):
         def initializer(shape: Sequence[int], dtype: Any = None) -> Any:
             # Keras would count leading cell axes into the fan-in.
             kernels = self.kernel_initializer((s, s, channels, p * q * self.filters), dtype=dtype)
-            return ops.transpose(ops.reshape(kernels, (s, s, channels, p, q, self.filters)), (3, 4, 0, 1, 2, 5))
+            return ops.transpose(
+                ops.reshape(kernels, (s, s, channels, p, q, self.filters)), (3, 4, 0, 1, 2, 5)
+            )
 
         self.kernel = self.add_weight((p, q, s, s, channels, self.filters), initializer, name="kernel")
         self.bias = self.add_weight((p, q, self.filters), "zeros", name="bias")
         self.input_spec = keras.InputSpec(ndim=4, axes={1: height, 2: width, 3: channels})
 
     def call(self, inputs: Any) -> Any:
+        (p, q), (_, rows, columns, _) = self.cells, self.compute_output_shape(inputs.shape)
+        if rows % p == 0 and columns % q == 0 and rows * columns <= _SMALL_CELL * p * q:
+            return self.activation(self._multiply_patches(inputs, rows // p, columns // q))
+        return self.activation(self._convolve_cells(inputs))
+
+    def _multiply_patches(self, inputs: Any, rows: int, columns: int) -> Any:
+        """For cells that all have `rows` × `columns` positions."""
+        (p, q), s, (_, height, width, channels) = self.cells, self.kernel_size, inputs.shape
+        pixels = np.arange(height * width, dtype=np.int32).reshape(height, width)
+        windows = np.lib.stride_tricks.sliding_window_view(pixels, (s, s))
+        by_cell = windows.reshape(p, rows, q, columns, s * s).swapaxes(1, 2).ravel()
+        patch_size = s * s * channels
+
+        patches = ops.take(ops.reshape(inputs, (-1, height * width, channels)), by_cell, axis=1)
+        patches = ops.transpose(ops.reshape(patches, (-1, p * q, rows * columns * patch_size)), (1, 0, 2))
+        outputs = ops.matmul(
+            ops.reshape(patches, (p * q, -1, patch_size)), ops.reshape(self.kernel, (p * q, patch_size, -1))
+        ) + ops.reshape(self.bias, (p * q, 1, -1))
+        outputs = ops.transpose(
+            ops.reshape(outputs, (p, q, -1, rows, columns * self.filters)), (2, 0, 3, 1, 4)
+        )
+        return ops.reshape(outputs, (-1, p * rows, q * columns, self.filters))
+
+    def _convolve_cells(self, inputs: Any) -> Any:
         kernels = iter(ops.unstack(ops.reshape(self.kernel, (-1, *self.kernel.shape[2:]))))
         biases = iter(ops.unstack(ops.reshape(self.bias, (-1, self.filters))))
         bands = []
@@ -75,7 +105,7 @@ class LocallySharedConv2D(keras.layers.Layer):
                 for window in self._windows(band, axis=2)
             ]
             bands.append(ops.concatenate(cells, axis=2))
-        return self.activation(ops.concatenate(bands, axis=1))
+        return ops.concatenate(bands, axis=1)
 
     def _windows(self, inputs: Any, axis: int) -> list[Any]:
         """The overlapping slices of the input that the cells along an axis read."""

@@ -55,4 +55,6 @@ def networks_for(region_names: Iterable[str], structure: str, share_mirrored: bo
     for name in region_names:
         region = REGIONS[name]
         groups.setdefault(min(name, region.mirror) if share_mirrored else name, []).append(region)
-    return tuple(Network(tuple(group), structure_for(structure, *group[0].shape[:2])) for group in groups.values())
+    return tuple(
+        Network(tuple(group), structure_for(structure, *group[0].shape[:2])) for group in groups.values()
+    )

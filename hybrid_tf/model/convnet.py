@@ -38,7 +38,13 @@ def build_convnet(
         if isinstance(layer, Pool):
             layers.append(keras.layers.MaxPooling2D(layer.s, data_format="channels_last", name=name))
             continue
-        common = {"activation": _activation(layer.activation), "kernel_initializer": initializer, "name": name}
+        if number == len(structure):
+            initializer = "random_uniform"  # Larger weights can saturate the output's tanh for good.
+        common = {
+            "activation": _activation(layer.activation),
+            "kernel_initializer": initializer,
+            "name": name,
+        }
         if isinstance(layer, Conv):
             layers.append(LocallySharedConv2D(layer.n, layer.s, (layer.p, layer.q), **common))
             continue

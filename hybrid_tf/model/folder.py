@@ -40,7 +40,9 @@ class TrainedModel:
         manifest = Manifest.read(folder)
         try:
             stored = read_arrays(folder / _WEIGHTS)
-            model = cls(manifest, [Hybrid(manifest.architecture) for _ in range(manifest.architecture.hybrids)])
+            model = cls(
+                manifest, [Hybrid(manifest.architecture) for _ in range(manifest.architecture.hybrids)]
+            )
             for name, weight in model.named_weights().items():
                 weight.assign(np.asarray_chkfinite(stored[name], np.float32))
         except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):

@@ -35,7 +35,9 @@ class RelationalFeatures(keras.Layer):
         super().__init__()
         self._architecture = architecture
         self.normaliser = crop_normaliser(architecture.contrast)
-        self.convnets = [build_convnet(network.structure, network.crop_shape) for network in architecture.networks]
+        self.convnets = [
+            build_convnet(network.structure, network.crop_shape) for network in architecture.networks
+        ]
         for convnet in self.convnets:
             convnet.layers[-1].trainable = False  # The output neuron plays no part in the hybrid.
         self.built = True
@@ -105,7 +107,9 @@ class Hybrid(keras.Model):
         """Every weight under the name that a model folder stores it by."""
         for network, convnet in zip(self._architecture.networks, self.features.convnets, strict=True):
             for layer in convnet.layers:
-                yield from ((f"{network.name}/{layer.name}/{weight.name}", weight) for weight in layer.weights)
+                yield from (
+                    (f"{network.name}/{layer.name}/{weight.name}", weight) for weight in layer.weights
+                )
         yield "features/mean", self.heads.mean
         yield "features/scale", self.heads.scale
         for index, rbm in enumerate(self.heads.rbms):

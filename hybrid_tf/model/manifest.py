@@ -71,7 +71,9 @@ class Manifest:
         try:
             content = json.loads(path.read_bytes())
             if content["format_version"] > FORMAT_VERSION:
-                raise ModelError(f"{folder}: has the newer format {content['format_version']}; upgrade hybrid-tf")
+                raise ModelError(
+                    f"{folder}: has the newer format {content['format_version']}; upgrade hybrid-tf"
+                )
             return TypeAdapter(cls).validate_python(content)
         except OSError as error:
             raise ModelError(

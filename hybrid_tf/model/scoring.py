@@ -12,7 +12,9 @@ def pair_scorer(model: TrainedModel) -> tf.types.experimental.PolymorphicFunctio
     regions = model.manifest.architecture.regions
 
     @tf.function(input_signature=FACES_SPEC * 2, autograph=False)
-    def score(images_a: tf.Tensor, landmarks_a: tf.Tensor, images_b: tf.Tensor, landmarks_b: tf.Tensor) -> tf.Tensor:
+    def score(
+        images_a: tf.Tensor, landmarks_a: tf.Tensor, images_b: tf.Tensor, landmarks_b: tf.Tensor
+    ) -> tf.Tensor:
         a, b = crop_regions(images_a, landmarks_a, regions), crop_regions(images_b, landmarks_b, regions)
         return ensemble_probability(model.hybrids, a, b)
 

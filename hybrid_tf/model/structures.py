@@ -57,7 +57,9 @@ def globally_shared(structure: Structure) -> Structure:
 
 
 def _convolutions_with(activation: Activation) -> Structure:
-    return tuple(replace(layer, activation=activation) if isinstance(layer, Conv) else layer for layer in _S0[:-2])
+    return tuple(
+        replace(layer, activation=activation) if isinstance(layer, Conv) else layer for layer in _S0[:-2]
+    )
 
 
 # For 39×31 inputs, as in Table 1.

@@ -41,7 +41,9 @@ def serving_function(model: TrainedModel) -> tf.types.experimental.PolymorphicFu
 
     def verify_row(photos: tuple[tf.Tensor, tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
         (fault_a, a), (fault_b, b) = map(_face_in, photos)
-        status = tf.where(fault_a != "", "image_a: " + fault_a, tf.where(fault_b != "", "image_b: " + fault_b, "ok"))
+        status = tf.where(
+            fault_a != "", "image_a: " + fault_a, tf.where(fault_b != "", "image_b: " + fault_b, "ok")
+        )
         probability = score(a.image[None], a.landmarks[None], b.image[None], b.landmarks[None])[0]
         return tf.where(status == "ok", probability, -1.0), status
 
@@ -55,7 +57,10 @@ def serving_function(model: TrainedModel) -> tf.types.experimental.PolymorphicFu
         # Row by row, so that memory does not grow with the request.
         with tf.control_dependencies([check]):
             probability, status = tf.map_fn(
-                verify_row, (image_a, image_b), fn_output_signature=(tf.float32, tf.string), parallel_iterations=2
+                verify_row,
+                (image_a, image_b),
+                fn_output_signature=(tf.float32, tf.string),
+                parallel_iterations=2,
             )
         return {"probability": probability, "same": probability > model.manifest.threshold, "status": status}
 

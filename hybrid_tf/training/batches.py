@@ -33,7 +33,9 @@ def with_dropout(samples: Samples, shape: tuple[int, ...], rate: float, rng: np.
 
     def batch(rows: slice) -> tuple[Any, np.ndarray]:
         inputs, labels = samples.batch(rows)
-        draws = [np.random.default_rng(seed).integers(256, size=shape, dtype=np.uint8) for seed in seeds[rows]]
+        draws = [
+            np.random.default_rng(seed).integers(256, size=shape, dtype=np.uint8) for seed in seeds[rows]
+        ]
         return inputs | {"keep": np.stack(draws) >= round(256 * rate)}, labels
 
     return Samples(samples.count, batch)

@@ -102,7 +102,9 @@ def train_convnets(run: Run, strategy: tf.distribute.Strategy) -> list[Fitted]:
     return [job.fit.so_far() for job in jobs]
 
 
-def _train_all(jobs: list[ConvNetJob], strategy: tf.distribute.Strategy, advance: Advance) -> Iterator[ConvNetJob]:
+def _train_all(
+    jobs: list[ConvNetJob], strategy: tf.distribute.Strategy, advance: Advance
+) -> Iterator[ConvNetJob]:
     workers = min(usable_cores(), _MOST_WORKERS, len(jobs))
     if workers > 1 and is_one_cpu(strategy):
         yield from train_side_by_side(jobs, workers, advance)

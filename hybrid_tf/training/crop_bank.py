@@ -24,7 +24,9 @@ class CropBank:
     ) -> None:
         self._region_count = len(regions)
         # Flipping needs the mirrored regions too, whether or not this network trains on them.
-        names = list(dict.fromkeys([region.name for region in regions] + [region.mirror for region in regions]))
+        names = list(
+            dict.fromkeys([region.name for region in regions] + [region.mirror for region in regions])
+        )
         self._mirrors = np.array([names.index(region.mirror) for region in regions])
         # float16 halves the largest array of the whole run.
         self._crops = np.empty((len(names), split.size, *shape), np.float16)

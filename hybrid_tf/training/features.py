@@ -27,8 +27,13 @@ class FeatureExtractor:
         self._architecture = run.recipe.architecture
         layer = RelationalFeatures(self._architecture)
         set_convnet_weights(layer, convnets)
-        crops = {region.name: tf.TensorSpec((None, *region.shape), tf.uint8) for region in self._architecture.regions}
-        self._extract = tf.function(lambda a, b: tf.cast(layer(a, b), tf.float16), (crops, crops), autograph=False)
+        crops = {
+            region.name: tf.TensorSpec((None, *region.shape), tf.uint8)
+            for region in self._architecture.regions
+        }
+        self._extract = tf.function(
+            lambda a, b: tf.cast(layer(a, b), tf.float16), (crops, crops), autograph=False
+        )
 
     def extract(self, split: Split, pairs: Pairs, advance: Advance = lambda pairs: None) -> np.ndarray:
         """Returns float16 [N, R, 8, F]."""

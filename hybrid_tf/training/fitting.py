@@ -73,7 +73,9 @@ class Fit:
             return Fitted([], []), []
         arrays = read_arrays(self._checkpoint)
         scores = [Score(**score) for score in json.loads(str(arrays["scores"]))]
-        best, state = ([arrays[key] for key in arrays if key.startswith(kind)] for kind in ("best/", "state/"))
+        best, state = (
+            [arrays[key] for key in arrays if key.startswith(kind)] for kind in ("best/", "state/")
+        )
         return Fitted(scores, best), state
 
     def _write(self, fitted: Fitted, state: Sequence[keras.Variable]) -> None:
@@ -131,7 +133,9 @@ class Fit:
             ).history
             score = Score(epoch + 1, logs["val_loss"][0], logs["val_accuracy"][0])
             if not math.isfinite(score.loss):
-                raise HybridTFError(f"{self._checkpoint}: training diverged; start a new run with another --seed")
+                raise HybridTFError(
+                    f"{self._checkpoint}: training diverged; start a new run with another --seed"
+                )
             improved = not fitted.scores or score.loss < fitted.best.loss
             fitted = Fitted([*fitted.scores, score], model.get_weights() if improved else fitted.weights)
             self._write(fitted, variables if score.epoch < schedule.epochs else [])
@@ -140,7 +144,9 @@ class Fit:
     def _compile(self, model: keras.Model, objective: Objective) -> list[keras.Variable]:
         """Returns every variable that training changes."""
         with model.distribute_strategy.scope():
-            optimizer = {"sgd": keras.optimizers.SGD, "adam": keras.optimizers.Adam}[self.schedule.optimizer]()
+            optimizer = {"sgd": keras.optimizers.SGD, "adam": keras.optimizers.Adam}[
+                self.schedule.optimizer
+            ]()
             optimizer.build(model.trainable_variables)
             accuracy = keras.metrics.MeanMetricWrapper(objective.accuracy, name="accuracy")
             # XLA is slower on CPUs.

@@ -28,7 +28,9 @@ def _epoch_samples(run: Run, name: str, epoch: int) -> Samples:
     return with_dropout(samples, feature_shape(recipe.architecture), recipe.dropout, rng)
 
 
-def _assemble(run: Run, strategy: tf.distribute.Strategy, convnets: list[Fitted], rbms: list[Fitted]) -> Hybrid:
+def _assemble(
+    run: Run, strategy: tf.distribute.Strategy, convnets: list[Fitted], rbms: list[Fitted]
+) -> Hybrid:
     with strategy.scope():
         hybrid = Hybrid(run.recipe.architecture, run.recipe.convnet_gradient_scale)
     set_convnet_weights(hybrid.features, convnets)
@@ -37,7 +39,9 @@ def _assemble(run: Run, strategy: tf.distribute.Strategy, convnets: list[Fitted]
     return hybrid
 
 
-def fine_tune(run: Run, strategy: tf.distribute.Strategy, convnets: list[Fitted], rbms: list[Fitted]) -> list[Fitted]:
+def fine_tune(
+    run: Run, strategy: tf.distribute.Strategy, convnets: list[Fitted], rbms: list[Fitted]
+) -> list[Fitted]:
     """Returns a result for each hybrid. Where no epoch does better on validation, it keeps its start."""
     recipe = run.recipe
     fits = [Fit(run.folder, f"hybrids/{index}", recipe.joint) for index in range(recipe.hybrids)]
@@ -45,7 +49,9 @@ def fine_tune(run: Run, strategy: tf.distribute.Strategy, convnets: list[Fitted]
         for index, fit in enumerate(fits):
             if not fit.pairs_left():
                 continue
-            hybrid = _assemble(run, strategy, convnets, rbms[index * recipe.heads : (index + 1) * recipe.heads])
+            hybrid = _assemble(
+                run, strategy, convnets, rbms[index * recipe.heads : (index + 1) * recipe.heads]
+            )
             crop = run.data.split("validation").cropper(recipe.architecture.regions)
             validation = _samples(crop, run.validation_pairs())
             training = functools.partial(_epoch_samples, run, fit.name)

@@ -35,7 +35,9 @@ def vote_labels(same: np.ndarray) -> np.ndarray:
 
 
 def _samples(features: np.ndarray, same: np.ndarray, order: np.ndarray) -> Samples:
-    return Samples(len(order), lambda rows: ({"features": features[order[rows]]}, vote_labels(same[order[rows]])))
+    return Samples(
+        len(order), lambda rows: ({"features": features[order[rows]]}, vote_labels(same[order[rows]]))
+    )
 
 
 class _Source:

@@ -84,7 +84,9 @@ PAPER = Recipe(
     heads=1,
     validation_pairs=1_000,
     warm_start=None,
-    convnet=Schedule(epochs=10, pairs=40_000, batch_size=32, optimizer="sgd", learning_rate=0.001 * 32, decay=0.9),
+    convnet=Schedule(
+        epochs=10, pairs=40_000, batch_size=32, optimizer="sgd", learning_rate=0.001 * 32, decay=0.9
+    ),
     all_modes=True,
     feature_pool=None,
     rbm=_PAPER_TOP,
@@ -101,8 +103,10 @@ FAST = replace(
     initializer="he_normal",
     hybrids=1,
     heads=5,
-    warm_start=Schedule(epochs=10, pairs=120_000, batch_size=64, optimizer="adam", learning_rate=1e-3, decay=0.8),
-    convnet=Schedule(epochs=3, pairs=20_000, batch_size=64, optimizer="adam", learning_rate=4e-4, decay=0.4),
+    warm_start=Schedule(
+        epochs=8, pairs=125_000, batch_size=64, optimizer="adam", learning_rate=1e-3, decay=0.8
+    ),
+    convnet=Schedule(epochs=2, pairs=25_000, batch_size=64, optimizer="adam", learning_rate=4e-4, decay=0.3),
     all_modes=False,
     feature_pool=FeaturePool(pairs=8_000, deviation=0.005),
     rbm=Schedule(epochs=6, pairs=8_000, batch_size=64, optimizer="adam", learning_rate=3e-3, decay=0.7),
@@ -122,7 +126,9 @@ SMOKE = replace(
         "right_eye_medium_grey",
     ),
     validation_pairs=100,
-    warm_start=Schedule(epochs=2, pairs=12_000, batch_size=64, optimizer="adam", learning_rate=1e-3, decay=0.5),
+    warm_start=Schedule(
+        epochs=2, pairs=12_000, batch_size=64, optimizer="adam", learning_rate=1e-3, decay=0.5
+    ),
     convnet=Schedule(epochs=2, pairs=2_000, batch_size=64, optimizer="adam", learning_rate=4e-4, decay=0.4),
     feature_pool=FeaturePool(pairs=600, deviation=0.02),
     rbm=Schedule(epochs=3, pairs=1_200, batch_size=32, optimizer="adam", learning_rate=1e-2, decay=0.7),

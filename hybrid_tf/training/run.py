@@ -38,7 +38,9 @@ class Run:
         }
         if not path.exists():
             if any(self.folder.glob("[!.]*")):
-                raise HybridTFError(f"{self.folder}: not empty, and not a training run; choose another --output")
+                raise HybridTFError(
+                    f"{self.folder}: not empty, and not a training run; choose another --output"
+                )
             write_json(path, settings)
         try:
             stored = json.loads(path.read_bytes())

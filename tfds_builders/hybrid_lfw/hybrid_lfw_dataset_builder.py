@@ -48,7 +48,9 @@ class Config(tfds.core.BuilderConfig):
 
     def _sample(self, split: str, paths: Sequence[Path]) -> list[tuple[Path, ...]]:
         count = 2 * max(1, round(self.sample_pairs * _SAMPLE_SHARES[split] / 2))
-        pairs = draw_pairs([path.parent.name for path in paths], count, random_stream(self.seed, "sample", split))
+        pairs = draw_pairs(
+            [path.parent.name for path in paths], count, random_stream(self.seed, "sample", split)
+        )
         return [(paths[a], paths[b]) for a, b in zip(pairs.a, pairs.b, strict=True)]
 
     def provenance(self, lfw: Lfw) -> dict[str, Any]:
@@ -94,7 +96,9 @@ class Builder(tfds.core.GeneratorBasedBuilder):
     def download_lfw(self, dl_manager: tfds.download.DownloadManager) -> Lfw:
         """Fetches the files in `checksums.tsv`, which TFDS checks."""
         urls = {info.filename: url for url, info in self.url_infos.items()}
-        archive = tfds.download.Resource(url=urls["lfw.tgz"], extract_method=tfds.download.ExtractMethod.TAR_GZ)
+        archive = tfds.download.Resource(
+            url=urls["lfw.tgz"], extract_method=tfds.download.ExtractMethod.TAR_GZ
+        )
         lists = {name: Path(dl_manager.download(urls[name])) for name in PAIR_LISTS}
         return Lfw(Path(dl_manager.download_and_extract(archive), "lfw"), lists)
 
