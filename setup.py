@@ -12,7 +12,18 @@ TRAIN = [
     "mlcroissant",
 ]
 DEMO = ["matplotlib", "scikit-image"]
-DEV = ["build", "hypothesis", "import-linter", "jax", "mypy", "pytest", "ruff", "scikit-learn", "tf-keras"]
+DEV = [
+    "build",
+    "hypothesis",
+    "import-linter",
+    "jax",
+    "mypy",
+    "pytest",
+    "ruff",
+    "scikit-learn",
+    "setuptools>=70.1",
+    "tf-keras",
+]
 
 setup(
     name="hybrid-tf",

@@ -46,7 +46,7 @@ class FaceSplit(Split):
         return draw_pairs(self._people, count, rng)
 
     def cropper(self, regions: Sequence[Region]) -> Cropper:
-        crop = tf.function(lambda *faces: crop_regions(*faces, regions), FACES_SPEC, autograph=False)
+        crop = tf.function(functools.partial(crop_regions, regions=regions), FACES_SPEC, autograph=False)
         return lambda faces: {
             name: crops.numpy() for name, crops in crop(self._images[faces], self._landmarks[faces]).items()
         }

@@ -36,7 +36,8 @@ def evaluate(pair_list: Path, root: Path | None, model_folder: Path, allow_seen:
     if seen and not allow_seen:
         raise HybridTFError(
             f"{pair_list}: the model was trained or validated on people in {seen} of these {len(pairs)} pairs "
-            f"(such as {min(known)}), so its score would flatter it; use other people, or pass --allow-seen"
+            f"(such as {min(known)}), so its score would be inflated; "
+            "use other people, or pass --allow-seen"
         )
     if not any(path.is_file() for pair in pairs for path in pair.paths):
         raise HybridTFError(

@@ -1,4 +1,4 @@
-"""Similarity alignment on the eyes and the mouth's midpoint. Beam, Verifier and the SavedModel all run this."""
+"""Similarity alignment on the eyes and the mouth's midpoint, for Beam, Verifier and the SavedModel."""
 
 from typing import NamedTuple
 

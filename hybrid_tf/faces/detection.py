@@ -3,6 +3,8 @@
 A photo is [H, W, 3]. A box is (x1, y1, x2, y2) in that photo's continuous pixels.
 """
 
+from collections.abc import Callable
+
 import tensorflow as tf
 
 from hybrid_tf.faces import mtcnn
@@ -35,14 +37,8 @@ def shrink(photo: tf.Tensor, factor: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
 def detect_faces(photo: tf.Tensor) -> tf.Tensor:
     """Returns the boxes [N, 4] of the faces in a photo, the most prominent (large, central) first."""
     pixels, factors = shrink(photo, _SEARCH_SIDE / tf.reduce_max(extent(photo)))
-    boxes = _propose(pixels)
-
-    offsets, confidence = mtcnn.r_net(_patches(pixels, boxes, 24))
-    boxes, _ = _survivors(_moved(boxes, offsets), confidence, _R_NET_THRESHOLD, overlap=0.7)
-    boxes = _squared(boxes)
-
-    offsets, _, confidence = mtcnn.o_net(_patches(pixels, boxes, 48))
-    boxes, _ = _survivors(_moved(boxes, offsets), confidence, _O_NET_THRESHOLD, overlap=0.3)
+    boxes = _confirm(mtcnn.r_net, 24, pixels, _propose(pixels), _R_NET_THRESHOLD, overlap=0.7)
+    boxes = _confirm(mtcnn.o_net, 48, pixels, boxes, _O_NET_THRESHOLD, overlap=0.3)
     boxes /= tf.tile(factors, [2])
 
     off_centre = tf.norm((boxes[:, :2] + boxes[:, 2:]) / 2 / extent(photo) - 0.5, axis=1)
@@ -70,7 +66,7 @@ def find_landmarks(pixels: tf.Tensor, box: tf.Tensor) -> tuple[tf.Tensor, tf.Ten
 
 
 def _propose(pixels: tf.Tensor) -> tf.Tensor:
-    """Runs P-Net over an image pyramid, and returns square candidate boxes."""
+    """Runs P-Net over an image pyramid, and returns candidate boxes."""
 
     def fits(scale: tf.Tensor, *_: tf.Tensor) -> tf.Tensor:
         return tf.reduce_min(extent(pixels)) * scale >= _P_NET_WINDOW
@@ -92,7 +88,26 @@ def _propose(pixels: tf.Tensor) -> tf.Tensor:
         (tf.constant(_P_NET_WINDOW / _SMALLEST_FACE), tf.zeros([0, 4]), tf.zeros([0])),
         shape_invariants=(tf.TensorShape([]), tf.TensorShape([None, 4]), tf.TensorShape([None])),
     )
-    return _squared(_survivors(boxes, confidence, 0.0, overlap=0.7)[0])
+    return _survivors(boxes, confidence, 0.0, overlap=0.7)[0]
+
+
+def _confirm(
+    network: Callable[[tf.Tensor], tuple[tf.Tensor, ...]],
+    side: int,
+    pixels: tf.Tensor,
+    candidates: tf.Tensor,
+    threshold: float,
+    overlap: float,
+) -> tf.Tensor:
+    """Returns the candidates that a later network also takes for faces, as it moves them."""
+
+    def run() -> tf.Tensor:
+        squares = _squared(candidates)
+        offsets, *_, confidence = network(_patches(pixels, squares, side))
+        return _survivors(_moved(squares, offsets), confidence, threshold, overlap)[0]
+
+    # oneDNN's convolution returns the wrong shape for an empty batch.
+    return tf.cond(tf.size(candidates) > 0, run, lambda: candidates)
 
 
 def _survivors(

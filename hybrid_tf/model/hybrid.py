@@ -55,7 +55,7 @@ class RelationalFeatures(keras.Layer):
 
 
 class Heads(keras.Model):
-    """RBMs over one set of features. Each votes on a pair and on its exchange: log p(y | x) [B, 2 × count, 2].
+    """RBMs on shared features. Each votes on a pair and on its exchange: log p(y | x) [B, 2 × count, 2].
 
     Inputs are `features` [B, R, 8, F] and, for dropout, a boolean `keep` of the same shape. The mask
     comes with the data, so an update does not depend on how many devices share the batch.

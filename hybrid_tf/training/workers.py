@@ -32,7 +32,8 @@ def train_side_by_side(jobs: Sequence[JobT], workers: int, advance: Callable[[in
     """Yields each job once it is trained."""
     context = multiprocessing.get_context("spawn")
     pairs_done, reported = context.Value("q", 0), 0
-    waiting, running = list(jobs), {}
+    waiting = list(jobs)
+    running: dict[futures.Future[None], JobT] = {}
     with futures.ProcessPoolExecutor(workers, context, _start_worker, (pairs_done,)) as pool:
         while waiting or running:
             while len(running) < workers and (job := next((job for job in waiting if job.is_ready), None)):
@@ -47,7 +48,8 @@ def train_side_by_side(jobs: Sequence[JobT], workers: int, advance: Callable[[in
                     future.result()
                 except futures.BrokenExecutor:
                     raise HybridTFError(
-                        "a training process was killed, perhaps for lack of memory; run the same command to resume"
+                        "a training process was killed, perhaps for lack of memory; "
+                        "run the same command to resume"
                     ) from None
                 yield running.pop(future)
 

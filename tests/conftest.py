@@ -1,0 +1,82 @@
+import itertools
+import os
+from pathlib import Path
+
+import matplotlib.cbook
+import pytest
+import skimage.data
+from PIL import Image
+
+from hybrid_tf.data.lfw import Lfw
+from hybrid_tf.runtime import start_tensorflow
+from tests.support import BIN, ROOT, run
+
+start_tensorflow()
+
+from hybrid_tf.training.devices import choose_strategy  # noqa: E402
+
+# Logical devices can only be made before TensorFlow's first operation.
+TWO_DEVICES = choose_strategy(2)
+
+
+@pytest.fixture(scope="session")
+def two_devices():
+    return TWO_DEVICES
+
+
+@pytest.fixture(scope="session")
+def portraits(tmp_path_factory):
+    """A folder of public-domain photos, and of files that are no portrait."""
+    folder = tmp_path_factory.mktemp("portraits")
+    Image.fromarray(skimage.data.astronaut()).save(folder / "collins.png")
+    Image.fromarray(skimage.data.astronaut()).rotate(8).reduce(2).save(folder / "collins_altered.jpg")
+    hopper = Path(matplotlib.cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))
+    (folder / "hopper.jpg").write_bytes(hopper.read_bytes())
+    Image.fromarray(skimage.data.brick()).save(folder / "wall.png")
+    (folder / "notes.jpg").write_text("not a photo")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def verifier():
+    from hybrid_tf import Verifier
+
+    return Verifier.load()
+
+
+@pytest.fixture(scope="session")
+def lfw():
+    if "LFW_DIR" not in os.environ:
+        pytest.skip("needs LFW: set LFW_DIR to the folder that holds lfw/ and its pair lists")
+    return Lfw.in_folder(Path(os.environ["LFW_DIR"]).resolve())
+
+
+@pytest.fixture(scope="session")
+def small_lfw(lfw, tmp_path_factory):
+    """A folder shaped like LFW: 30 people with three photos and 12 with one, and lists that name them."""
+    folder = tmp_path_factory.mktemp("small_lfw")
+    repeated = [person for person, photos in lfw.photos.items() if len(photos) == 3][:30]
+    single = [person for person, photos in lfw.photos.items() if len(photos) == 1][:12]
+    for photo in (photo for person in repeated + single for photo in lfw.photos[person]):
+        copy = folder / "lfw" / photo.parent.name / photo.name
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(photo.read_bytes())
+
+    def rows(people):
+        same = [f"{person}\t1\t2\n" for person in people]
+        return "".join(same + [f"{a}\t1\t{b}\t3\n" for a, b in itertools.pairwise([*people, people[0]])])
+
+    (folder / "pairsDevTest.txt").write_text("4\n" + rows(repeated[:4]))
+    (folder / "pairsDevTrain.txt").write_text("2\n" + rows(repeated[4:6]))
+    (folder / "pairs.txt").write_text("2\t2\n" + rows(repeated[3:5]) + rows(repeated[5:7]))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def built_data(small_lfw, tmp_path_factory):
+    """The data folder that plain `tfds build` leaves."""
+    data = tmp_path_factory.mktemp("built") / "data"
+    builder = ROOT / "tfds_builders" / "hybrid_lfw"
+    for config in ("faces", '{"name": "region_pairs", "sample_pairs": 60}'):
+        run(BIN / "tfds", "build", builder, "--manual_dir", small_lfw, "--data_dir", data, "--config", config)
+    return data

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hybrid_tf import HybridTFError
+from hybrid_tf.data.sampling import draw_pairs, random_stream, split_people
+
+quick = settings(derandomize=True, database=None, max_examples=30, deadline=None)
+
+
+@quick
+@given(st.lists(st.integers(1, 5), max_size=60), st.integers(0, 9))
+def test_everyone_is_in_exactly_one_split(counts, seed):
+    photo_counts = {f"person{index}": count for index, count in enumerate(counts + [2] * 6)}
+    splits = split_people(photo_counts, seed)
+    assert sorted(person for people in splits.values() for person in people) == sorted(photo_counts)
+    assert splits == split_people(dict(reversed(photo_counts.items())), seed)
+    for split in ("convnet", "rbm", "validation"):
+        assert sum(photo_counts[person] > 1 for person in splits[split]) >= 2
+
+
+def test_too_few_people_says_how_many_are_needed():
+    with pytest.raises(HybridTFError, match=r"at least 6 people .* there are 1"):
+        split_people({"a": 2, "b": 1}, 0)
+
+
+@quick
+@given(st.lists(st.sampled_from("abcde"), max_size=20), st.integers(0, 9))
+def test_labels_are_true_and_balanced(people, seed):
+    people = np.array([*people, "a", "b", "a"])
+    pairs = draw_pairs(people, 100, random_stream(seed))
+    np.testing.assert_array_equal(pairs.same, people[pairs.a] == people[pairs.b])
+    assert pairs.same.sum() == 50 and np.all(pairs.a != pairs.b)
+
+
+def test_positives_are_in_proportion_to_photo_count():
+    people = np.array(list("a" * 2 + "b" * 6 + "c" * 12 + "d"))
+    pairs = draw_pairs(people, 40_000, random_stream(0))
+    shares = [np.mean(people[pairs.a[pairs.same]] == person) for person in "abcd"]
+    np.testing.assert_allclose(shares, [0.1, 0.3, 0.6, 0], atol=0.01)
+    assert len(set(zip(pairs.a, pairs.b, strict=True))) == 21 * 20

@@ -1,0 +1,61 @@
+import json
+import shutil
+
+import pytest
+
+from hybrid_tf import HybridTFError
+from hybrid_tf.evaluation.evaluate import evaluate
+from hybrid_tf.evaluation.leaks import seen_photos
+from hybrid_tf.model.manifest import BUNDLED_MODEL, Manifest
+from tests.support import hybrid_tf, refusal
+
+
+def test_a_pair_that_fails_counts_as_wrong(portraits, tmp_path):
+    rows = ["collins.png,collins_altered.jpg,1", "collins.png,hopper.jpg,0", "collins.png,hopper.jpg,1"]
+    (tmp_path / "pairs.csv").write_text("\n".join([*rows, "wall.png,hopper.jpg,0", "gone.jpg,hopper.jpg,0"]))
+    done = hybrid_tf("evaluate", "--pairs", tmp_path / "pairs.csv", "--root", portraits, "--json")
+    result = json.loads(done.stdout)
+    assert [result[key] for key in ("pairs", "accuracy", "failed", "false_accepts", "false_rejects")] == [
+        5,
+        0.4,
+        2,
+        0,
+        1,
+    ]
+    assert "wall.png: no face" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"), [("a.jpg,b.jpg", "line 1 has no label"), ("a.jpg,b.jpg,1", "check --root")]
+)
+def test_a_list_that_cannot_be_measured_is_refused(tmp_path, row, cause):
+    (tmp_path / "pairs.csv").write_text(row)
+    with pytest.raises(HybridTFError, match=cause):
+        evaluate(tmp_path / "pairs.csv", None, BUNDLED_MODEL, allow_seen=False)
+
+
+def test_view_2_is_refused_for_the_bundled_model(lfw):
+    assert "--allow-seen" in refusal("evaluate", "--pairs", lfw.lists["pairs.txt"])
+
+
+def test_the_bundled_model_has_seen_no_test_person(lfw):
+    test_photos = [photo for person in lfw.splits(seed=0)["test"] for photo in lfw.photos[person]]
+    assert not seen_photos(test_photos, Manifest.read(BUNDLED_MODEL).seen)
+
+
+def test_a_seen_person_is_known_by_folder_and_a_renamed_photo_by_hash(lfw, portraits, tmp_path):
+    seen = Manifest.read(BUNDLED_MODEL).seen
+    person = next(person for person in lfw.photos if seen[0].has_person(person))
+    (tmp_path / person).mkdir()
+    new_photo = shutil.copyfile(portraits / "hopper.jpg", tmp_path / person / "new.jpg")
+    renamed = shutil.copyfile(lfw.photos[person][0], tmp_path / "renamed.jpg")
+    assert seen_photos([new_photo, renamed, portraits / "hopper.jpg"], seen) == {new_photo, renamed}
+
+
+def test_the_bundled_model_is_accurate_on_a_tenth_of_the_test_pairs(lfw, tmp_path):
+    (tmp_path / "pairs.txt").write_text(
+        "\n".join(lfw.lists["pairsDevTest.txt"].read_text().splitlines()[1::10])
+    )
+    result = evaluate(tmp_path / "pairs.txt", lfw.photo_folder, BUNDLED_MODEL, allow_seen=False)
+    assert (result.pairs, result.failed) == (100, 0)
+    assert result.accuracy >= 0.85  # The standard error of 100 pairs is about three points.

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+
+from hybrid_tf.model.convnet import build_convnet, tile_weights
+from hybrid_tf.model.hybrid import feature_shape
+from hybrid_tf.model.structures import STRUCTURES, Conv, globally_shared, structure_for
+from hybrid_tf.training.recipes import FAST, PAPER
+
+
+@pytest.mark.parametrize(
+    ("size", "cells"),
+    [
+        ((39, 31), [(1, 1), (2, 1), (3, 2), (2, 1)]),
+        ((31, 39), [(1, 1), (1, 2), (2, 3), (1, 2)]),
+        ((31, 31), [(1, 1), (1, 1), (2, 2), (1, 1)]),
+    ],
+)
+def test_s0_is_table_1(size, cells):
+    convolutions = [layer for layer in structure_for("S0", *size) if isinstance(layer, Conv)]
+    assert [(layer.s, layer.n) for layer in convolutions] == [(4, 20), (3, 40), (3, 60), (2, 80)]
+    assert [(layer.p, layer.q) for layer in convolutions] == cells
+
+
+@pytest.mark.parametrize(
+    ("name", "activations"),
+    [
+        ("S0", ["relu"] * 5),
+        ("S1", ["relu"] * 4),
+        ("S2", ["relu"] * 3),
+        ("S3", ["relu"] * 2),
+        ("S4", ["relu"] * 5),
+        ("S5", ["tanh"] * 5),
+        ("S6", ["abstanh"] * 4 + ["tanh"]),
+    ],
+)
+def test_every_structure_builds(name, activations):
+    convnet = build_convnet(STRUCTURES[name], (39, 31, 1))
+    assert [layer.activation.__name__ for layer in convnet.layers if layer.weights] == [*activations, "tanh"]
+    assert convnet.layers[-2].output.shape == (None, 80)
+    assert convnet(np.ones((2, 39, 31, 2))).shape == (2, 1)
+
+
+@pytest.mark.parametrize(("recipe", "networks"), [(PAPER, 60), (FAST, 48)])
+def test_there_are_38400_features(recipe, networks):
+    assert len(recipe.architecture.networks) == networks
+    assert feature_shape(recipe.architecture) == (60, 8, 80)
+
+
+def test_tiled_weights_compute_what_the_shared_ones_did():
+    shared = build_convnet(globally_shared(structure_for("S0", 31, 31)), (31, 31, 1))
+    tall = build_convnet(structure_for("S0", 39, 31), (39, 31, 1))
+    tile_weights(shared.get_weights(), tall)
+    # With a period of 8 rows, both of the tall network's top positions see the square crop.
+    crops = np.tile(np.random.default_rng(0).normal(size=(3, 8, 31, 2)), (1, 5, 1, 1))
+    np.testing.assert_allclose(tall(crops[:, :39]), shared(crops[:, :31]), atol=1e-5)

@@ -1,0 +1,42 @@
+"""Running the product as a user does."""
+
+import itertools
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+BIN = Path(sys.executable).parent
+
+
+def user_environment(**extra):
+    """Without the settings that starting TensorFlow left in this process."""
+    ours = ("TF_", "GRPC_", "KERAS_")
+    return {name: value for name, value in os.environ.items() if not name.startswith(ours)} | extra
+
+
+def run(*command, expect=0, cwd=None, **environment):
+    done = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, cwd=cwd, env=user_environment(**environment)
+    )
+    assert done.returncode == expect, done.stdout[-3000:] + done.stderr[-3000:]
+    return done
+
+
+def hybrid_tf(*arguments, **options):
+    return run(BIN / "hybrid-tf", *arguments, **options)
+
+
+def refusal(*arguments):
+    """The one line that a command prints for bad input."""
+    done = hybrid_tf(*arguments, expect=2)
+    assert done.stdout == ""
+    [line] = done.stderr.splitlines()
+    return line
+
+
+def call_saved_model(folder, pairs):
+    script = ROOT / "tests/serving/call_saved_model.py"
+    return json.loads(run(sys.executable, script, folder, *itertools.chain(*pairs), cwd=folder).stdout)

@@ -1,0 +1,29 @@
+import shutil
+import sys
+
+from tests.support import ROOT, run
+
+VERIFY_WITHOUT_EXTRAS = """
+import sys
+extras = ["apache_beam", "tensorflow_datasets", "tensorboard", "matplotlib", "skimage", "jax"]
+sys.modules.update(dict.fromkeys(extras))
+from hybrid_tf.cli import main
+from hybrid_tf.model.manifest import BUNDLED_MODEL
+assert BUNDLED_MODEL.parents[1].name == "installed"
+main.main()
+"""
+
+
+def test_the_wheel_verifies_outside_the_checkout(portraits, tmp_path):
+    source, installed = tmp_path / "source", tmp_path / "installed"
+    for package in ("hybrid_tf", "beam_pipelines", "tfds_builders", "saved_models"):
+        shutil.copytree(ROOT / package, source / package)
+    for name in ("setup.py", "pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source)
+    shutil.unpack_archive(next(tmp_path.glob("*.whl")), installed, "zip")
+    assert (installed / "tfds_builders/hybrid_lfw/checksums.tsv").exists()
+    photos = portraits / "collins.png", portraits / "collins_altered.jpg"
+    assert run(
+        sys.executable, "-c", VERIFY_WITHOUT_EXTRAS, "verify", *photos, cwd=installed
+    ).stdout.startswith("same")
