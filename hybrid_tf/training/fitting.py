@@ -117,7 +117,6 @@ class Fit:
             logs = model.evaluate(validation_batches, verbose=0, return_dict=True)
             fitted = Fitted([Score(0, logs["loss"], logs["accuracy"])], model.get_weights())
         for epoch in range(fitted.epochs, schedule.epochs):
-            model.optimizer.learning_rate = schedule.learning_rate * schedule.decay**epoch
             batches = training(epoch).dataset(schedule.batch_size, replicas)
             logs = model.fit(
                 batches,
@@ -128,7 +127,7 @@ class Fit:
                 verbose=0,
                 callbacks=[
                     keras.callbacks.TensorBoard(str(self.run_folder / "logs" / self.name), write_graph=False),
-                    _progress(advance, schedule.pairs, len(batches)),
+                    _Pace(schedule, epoch, len(batches), advance),
                 ],
             ).history
             score = Score(epoch + 1, logs["val_loss"][0], logs["val_accuracy"][0])
@@ -154,8 +153,16 @@ class Fit:
         return [*model.weights, *optimizer.variables]
 
 
-def _progress(advance: Advance, pairs: int, steps: int) -> keras.callbacks.Callback:
-    def after_step(step: int, logs: object) -> None:
-        advance((step + 1) * pairs // steps - step * pairs // steps)
+class _Pace(keras.callbacks.Callback):
+    """Sets the learning rate before each step of an epoch, and reports progress after it."""
 
-    return keras.callbacks.LambdaCallback(on_train_batch_end=after_step)
+    def __init__(self, schedule: Schedule, epoch: int, steps: int, advance: Advance) -> None:
+        super().__init__()
+        self._schedule, self._epoch, self._steps, self._advance = schedule, epoch, steps, advance
+
+    def on_train_batch_begin(self, batch: int, logs: object = None) -> None:
+        self.model.optimizer.learning_rate = self._schedule.rate_after(self._epoch + batch / self._steps)
+
+    def on_train_batch_end(self, batch: int, logs: object = None) -> None:
+        pairs = self._schedule.pairs
+        self._advance((batch + 1) * pairs // self._steps - batch * pairs // self._steps)

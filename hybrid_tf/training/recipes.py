@@ -1,5 +1,6 @@
 """Training recipes, as data. docs/training.md gives each one's time and accuracy."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -9,9 +10,10 @@ from hybrid_tf.model.architecture import Architecture, Contrast, networks_for
 
 @dataclass(frozen=True)
 class Schedule:
-    """One `fit`: `pairs` new pairs an epoch, at a learning rate that is multiplied by `decay` after each.
+    """One `fit`: `pairs` new pairs an epoch.
 
-    The learning rate applies to a batch's mean loss.
+    The learning rate applies to a batch's mean loss. It is multiplied by `decay` after each epoch, or
+    falls to zero along a cosine.
     """
 
     epochs: int
@@ -19,7 +21,12 @@ class Schedule:
     batch_size: int
     optimizer: Literal["sgd", "adam"]
     learning_rate: float
-    decay: float
+    decay: float | Literal["cosine"]
+
+    def rate_after(self, epochs: float) -> float:
+        if self.decay == "cosine":
+            return self.learning_rate * (1 + math.cos(math.pi * epochs / self.epochs)) / 2
+        return self.learning_rate * self.decay ** math.floor(epochs)
 
 
 @dataclass(frozen=True)
@@ -106,7 +113,9 @@ FAST = replace(
     warm_start=Schedule(
         epochs=8, pairs=125_000, batch_size=64, optimizer="adam", learning_rate=1e-3, decay=0.8
     ),
-    convnet=Schedule(epochs=2, pairs=25_000, batch_size=64, optimizer="adam", learning_rate=4e-4, decay=0.3),
+    convnet=Schedule(
+        epochs=2, pairs=30_000, batch_size=32, optimizer="adam", learning_rate=1.4e-3, decay="cosine"
+    ),
     all_modes=False,
     feature_pool=FeaturePool(pairs=8_000, deviation=0.005),
     rbm=Schedule(epochs=6, pairs=8_000, batch_size=64, optimizer="adam", learning_rate=3e-3, decay=0.7),

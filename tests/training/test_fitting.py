@@ -73,3 +73,9 @@ def test_dropout_masks_belong_to_samples_not_batches():
 
 def test_batches_split_evenly_among_replicas():
     assert [len(labels) for _, labels in towards(1).dataset(batch_size=2, replicas=3)] == [3, 3]
+
+
+def test_cosine_decay_equals_keras():
+    reference, schedule = keras.optimizers.schedules.CosineDecay(0.1, 30), replace(SCHEDULE, decay="cosine")
+    rates = [schedule.rate_after(step / 10) for step in range(30)]
+    np.testing.assert_allclose(rates, [reference(step) for step in range(30)], atol=1e-7)
