@@ -76,7 +76,8 @@ def small_lfw(lfw, tmp_path_factory):
 def built_data(small_lfw, tmp_path_factory):
     """The data folder that plain `tfds build` leaves."""
     data = tmp_path_factory.mktemp("built") / "data"
-    builder = ROOT / "tfds_builders" / "hybrid_lfw"
-    for config in ("faces", '{"name": "region_pairs", "sample_pairs": 60}'):
-        run(BIN / "tfds", "build", builder, "--manual_dir", small_lfw, "--data_dir", data, "--config", config)
+    build = (BIN / "tfds", "build", "--manual_dir", small_lfw, "--data_dir", data)
+    run(*build, ROOT / "tfds_builders/hybrid_lfw", "--config", "faces")
+    module = "tfds_builders.hybrid_lfw.hybrid_lfw_dataset_builder"
+    run(*build, "hybrid_lfw/region_pairs/sample_pairs=60", "--imports", module)
     return data

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from hybrid_tf.data.sampling import DEFAULT_SAMPLE_PAIRS
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.runtime import start_tensorflow
 from hybrid_tf.training.recipes import RECIPES
@@ -39,16 +40,14 @@ def prepare(
     sample_pairs: Annotated[
         int,
         typer.Option(min=1, metavar="N", help="How many training pairs region_pairs holds, at 260 KB each."),
-    ] = 2000,
+    ] = DEFAULT_SAMPLE_PAIRS,
     seed: Seed = 0,
 ) -> None:
     """Align LFW into TFRecords through TFDS and Beam, and print each config's folder."""
     _start_with_train_extra()
     from tfds_builders import prepare as building
 
-    for folder in building.prepare(
-        source, output, building.configs_named(only or [], sample_pairs, seed), _say
-    ):
+    for folder in building.prepare(source, output, building.select(only or [], sample_pairs, seed), _say):
         print(folder)
 
 

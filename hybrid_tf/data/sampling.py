@@ -9,6 +9,8 @@ import numpy as np
 from hybrid_tf.errors import HybridTFError
 
 TRAINING_SPLITS = ("convnet", "rbm", "validation")
+# How many drawn pairs a prepared dataset stores as region pairs.
+DEFAULT_SAMPLE_PAIRS = 2000
 _VALIDATION_PEOPLE = 100
 _CALIBRATION_PEOPLE = 500
 _RBM_SHARE = 0.2

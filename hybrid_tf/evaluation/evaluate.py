@@ -35,7 +35,7 @@ def evaluate(pair_list: Path, root: Path | None, model_folder: Path, allow_seen:
     seen = sum(not known.isdisjoint(pair.paths) for pair in pairs)
     if seen and not allow_seen:
         raise HybridTFError(
-            f"{pair_list}: the model was trained or validated on people in {seen} of these {len(pairs)} pairs "
+            f"{pair_list}: the model has already seen people in {seen} of these {len(pairs)} pairs "
             f"(such as {min(known)}), so its score would be inflated; "
             "use other people, or pass --allow-seen"
         )

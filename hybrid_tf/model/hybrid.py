@@ -57,7 +57,7 @@ class RelationalFeatures(keras.Layer):
 class Heads(keras.Model):
     """RBMs on shared features. Each votes on a pair and on its exchange: log p(y | x) [B, 2 × count, 2].
 
-    Inputs are `features` [B, R, 8, F] and, for dropout, a boolean `keep` of the same shape. The mask
+    Inputs are `features` [B, R, 8, F] and, for dropout, a 0-or-1 `keep` of the same shape. The mask
     comes with the data, so an update does not depend on how many devices share the batch.
     """
 

@@ -36,6 +36,7 @@ def with_dropout(samples: Samples, shape: tuple[int, ...], rate: float, rng: np.
         draws = [
             np.random.default_rng(seed).integers(256, size=shape, dtype=np.uint8) for seed in seeds[rows]
         ]
-        return inputs | {"keep": np.stack(draws) >= round(256 * rate)}, labels
+        # Not bool: under a strategy Keras sums the first batch over the replicas to learn its shapes.
+        return inputs | {"keep": (np.stack(draws) >= round(256 * rate)).view(np.uint8)}, labels
 
     return Samples(samples.count, batch)

@@ -1,7 +1,5 @@
 """The `hybrid_lfw` dataset."""
 
-import dataclasses
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -13,55 +11,11 @@ from beam_pipelines.region_pairs import RegionPairs
 from beam_pipelines.runners import local_options
 from hybrid_tf.data import records
 from hybrid_tf.data.lfw import FACE_BOX, PAIR_LISTS, Lfw
-from hybrid_tf.data.sampling import draw_pairs, random_stream
+from hybrid_tf.data.sampling import DEFAULT_SAMPLE_PAIRS
+from tfds_builders.hybrid_lfw.selection import BENCHMARK_PAIRS, Selection
 
-BENCHMARK_PAIRS = "benchmark_pairs"
-_SAMPLE_SHARES = {"convnet": 0.6, "rbm": 0.3, "validation": 0.1}
 # TFDS holds a whole shard in memory while it writes it.
 _SHARD_BYTES = 128 << 20
-
-# A split's records before alignment: one photo for a face, two for a region pair.
-Plan = dict[str, list[tuple[Path, ...]]]
-
-
-@dataclasses.dataclass
-class Config(tfds.core.BuilderConfig):
-    """`sample_pairs` is the size of the seeded sample in `region_pairs`, over its three training splits."""
-
-    sample_pairs: int = 2000
-    seed: int = 0
-
-    def plan(self, lfw: Lfw) -> Plan:
-        if self.name == BENCHMARK_PAIRS:
-            plan: Plan = {"dev_train": [pair.paths for pair in lfw.pairs("pairsDevTrain.txt")]}
-            for pair in lfw.pairs("pairs.txt"):
-                plan.setdefault(f"fold_{pair.fold}", []).append(pair.paths)
-            return plan
-        photos = {
-            split: [path for person in people for path in lfw.photos[person]]
-            for split, people in lfw.splits(self.seed).items()
-        }
-        if self.name == records.FACES:
-            return {split: [(path,) for path in paths] for split, paths in photos.items()}
-        plan = {split: self._sample(split, photos[split]) for split in _SAMPLE_SHARES}
-        return plan | {"test": [pair.paths for pair in lfw.pairs("pairsDevTest.txt")]}
-
-    def _sample(self, split: str, paths: Sequence[Path]) -> list[tuple[Path, ...]]:
-        count = 2 * max(1, round(self.sample_pairs * _SAMPLE_SHARES[split] / 2))
-        pairs = draw_pairs(
-            [path.parent.name for path in paths], count, random_stream(self.seed, "sample", split)
-        )
-        return [(paths[a], paths[b]) for a, b in zip(pairs.a, pairs.b, strict=True)]
-
-    def provenance(self, lfw: Lfw) -> dict[str, Any]:
-        """Everything that decides the records. A built dataset keeps it as its metadata."""
-        return {
-            "collection": "lfw",
-            "fingerprint": lfw.fingerprint,
-            "split_source": lfw.split_source,
-            "seed": self.seed,
-            "sample_pairs": self.sample_pairs if self.name == records.REGION_PAIRS else None,
-        }
 
 
 class Builder(tfds.core.GeneratorBasedBuilder):
@@ -70,10 +24,17 @@ class Builder(tfds.core.GeneratorBasedBuilder):
     VERSION = tfds.core.Version(records.FORMAT_VERSION)
     RELEASE_NOTES: ClassVar = {"1.0.0": "Aligned faces and region pairs."}
     BUILDER_CONFIGS: ClassVar = [
-        Config(name=records.FACES, description="Every photo aligned, split by View 1's people."),
-        Config(name=records.REGION_PAIRS, description="Seeded training pairs, and View 1's test pairs."),
-        Config(name=BENCHMARK_PAIRS, description="View 1's training pairs, and View 2's ten folds."),
+        tfds.core.BuilderConfig(name=name, description=description)
+        for name, description in {
+            records.FACES: "Every photo aligned, split by View 1's people.",
+            records.REGION_PAIRS: "Seeded training pairs, and View 1's test pairs.",
+            BENCHMARK_PAIRS: "View 1's training pairs, and View 2's ten folds.",
+        }.items()
     ]
+
+    def __init__(self, *, sample_pairs: int = DEFAULT_SAMPLE_PAIRS, seed: int = 0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._selection = Selection(self.builder_config.name, sample_pairs, seed)
 
     def _info(self) -> tfds.core.DatasetInfo:
         is_faces = self.builder_config.name == records.FACES
@@ -104,11 +65,11 @@ class Builder(tfds.core.GeneratorBasedBuilder):
 
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, beam.PTransform]:
         lfw = Lfw.in_folder(Path(self._manual_dir)) if self._manual_dir else self.download_lfw(dl_manager)
-        self.info.metadata.update(self.builder_config.provenance(lfw))
+        self.info.metadata.update(self._selection.provenance(lfw))
         folds = lfw.folds()
         return {
             split: self._generate_examples(examples, folds)
-            for split, examples in self.builder_config.plan(lfw).items()
+            for split, examples in self._selection.plan(lfw).items()
         }
 
     def _generate_examples(self, examples: list[tuple[Path, ...]], folds: dict[str, int]) -> beam.PTransform:
