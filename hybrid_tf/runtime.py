@@ -35,7 +35,7 @@ def start_tensorflow(threads: int | None = None) -> None:
 
         tf.config.list_physical_devices()
     tf.get_logger().setLevel("ERROR")
-    logging.getLogger("absl").setLevel("ERROR")
+    logging.getLogger().setLevel("ERROR")  # TFDS and Beam warn of their own internals.
     if threads:
         tf.config.threading.set_intra_op_parallelism_threads(threads)
         tf.config.threading.set_inter_op_parallelism_threads(threads)
