@@ -1,5 +1,6 @@
 """The entry point, and the one place where errors become an exit status."""
 
+import io
 import sys
 import traceback
 
@@ -21,6 +22,9 @@ for command in (using.verify, using.evaluate, using.export, building.prepare, bu
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Lists are read as UTF-8, so their names are written as that, whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         app()
     except HybridTFError as error:

@@ -12,9 +12,10 @@ from hybrid_tf.errors import HybridTFError
 _DELIMITERS = ",\t;|"
 _PHOTO_SUFFIX = re.compile(r"\.(jpe?g|jfif|png|webp|hei[cf]|avif|tiff?|bmp|p[gpn]m|gif)$", re.IGNORECASE)
 _LABEL_HEADINGS = ("same", "label", "match", "is_same", "issame")
-_LABELS = dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "y", "same"), True) | dict.fromkeys(
-    ("0", "0.0", "0,0", "-1", "false", "no", "n", "different"), False
-)
+_LABELS: dict[str | int | None, bool] = {
+    **dict.fromkeys((1, "true", "yes", "y", "same"), True),
+    **dict.fromkeys((0, -1, "false", "no", "n", "different"), False),
+}
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,14 @@ class _Row:
 
     def cell(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
+
+    def number(self, column: int) -> int | None:
+        """A whole number, however a spreadsheet wrote it: 1, 1.0 or 1,0."""
+        try:
+            value = float(self.cell(column).replace(",", "."))
+        except ValueError:
+            return None
+        return int(value) if value.is_integer() else None
 
 
 def read_pair_list(path: Path, root: Path | None = None) -> list[ListedPair]:
@@ -94,7 +103,7 @@ def _table_pairs(rows: list[_Row], folder: Path) -> list[ListedPair]:
             folder,
             row.cell(a),
             row.cell(b),
-            same=_LABELS.get(row.cell(label).lower()),
+            same=_LABELS.get(row.cell(label).lower(), _LABELS.get(row.number(label))),
             error=None if row.cell(a) and row.cell(b) else f"line {row.line}: expected two photo paths",
         )
         for row in rows[first:]
@@ -104,23 +113,18 @@ def _table_pairs(rows: list[_Row], folder: Path) -> list[ListedPair]:
 
 def _lfw_pair(row: _Row) -> tuple[str, str, bool] | None:
     """Reads `name n1 n2` (one person) or `name1 n1 name2 n2` (two)."""
-    match [cell for cell in row.cells if cell]:
-        case [name, first, second] if first.isdecimal() and second.isdecimal():
-            return _lfw_photo(name, first), _lfw_photo(name, second), True
-        case [name, first, other, second] if first.isdecimal() and second.isdecimal():
-            return _lfw_photo(name, first), _lfw_photo(other, second), False
-    return None
-
-
-def _lfw_photo(name: str, number: str) -> str:
-    return f"{name}/{name}_{int(number):04d}.jpg"
+    name, first = row.cell(0), row.number(1)
+    same = not row.cell(3)
+    other, second = (name, row.number(2)) if same else (row.cell(2), row.number(3))
+    if not (name and first and other and second):
+        return None
+    return f"{name}/{name}_{first:04d}.jpg", f"{other}/{other}_{second:04d}.jpg", same
 
 
 def _lfw_pairs(rows: list[_Row], folder: Path) -> list[ListedPair]:
     first = next(index for index, row in enumerate(rows) if _lfw_pair(row))
     # View 2 starts with its number of folds, and of positive pairs in each.
-    counts = [cell for cell in rows[first - 1].cells if cell] if first else []
-    fold_size = 2 * int(counts[1]) if len(counts) == 2 and "".join(counts).isdecimal() else 0
+    fold_size = 2 * (rows[first - 1].number(1) or 0) if first and rows[first - 1].number(0) else 0
     pairs = []
     for index, row in enumerate(rows[first:]):
         fold = index // fold_size + 1 if fold_size else None

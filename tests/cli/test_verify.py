@@ -31,17 +31,19 @@ def test_a_list_gets_a_row_for_every_row(portraits, tmp_path):
     rows = [
         "a,b",
         "collins.png,collins_altered.jpg",
-        "=1+1.jpg,hopper.jpg",
+        "=1+é.jpg,hopper.jpg",
         "hopper.jpg",
         "collins.png,hopper.jpg",
     ]
     (tmp_path / "pairs.csv").write_text("\n".join(rows))
-    done = hybrid_tf("verify", "--pairs", tmp_path / "pairs.csv", "--root", portraits, expect=2)
+    done = hybrid_tf(
+        "verify", "--pairs", tmp_path / "pairs.csv", "--root", portraits, expect=2, PYTHONIOENCODING="ascii"
+    )
     assert done.stdout.startswith("a,b,probability,same,error\n")
     table = list(csv.DictReader(done.stdout.splitlines()))
     assert [(row["a"], row["same"], bool(row["probability"]), bool(row["error"])) for row in table] == [
         ("collins.png", "true", True, False),
-        ("'=1+1.jpg", "", False, True),
+        ("'=1+é.jpg", "", False, True),
         ("hopper.jpg", "", False, True),
         ("collins.png", "false", True, False),
     ]

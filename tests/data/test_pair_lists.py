@@ -17,6 +17,7 @@ def read(tmp_path):
     "text",
     [
         'é 1.jpg,"b,2.JPG",1\nc.png,d.png,0\n',
+        "é 1.jpg;b,2.JPG;1,0\nc.png;d.png;0,0\n",
         '\ufeffa,b,same\r\né 1.jpg,"b,2.JPG",TRUE\r\nc.png,d.png,False',
         "sep=;\nMy pairs, March;;\n\nA;B;Same\né 1.jpg;b,2.JPG;yes\n;;\nc.png;d.png;no\n",
         "é 1.jpg\tb,2.JPG\t1\rc.png\td.png\t0\r",
@@ -53,3 +54,9 @@ def test_lfw_lists(read, tmp_path):
 def test_unreadable_lists_name_the_file_and_cause(read, text, encoding, cause):
     with pytest.raises(HybridTFError, match=f"pairs.csv: .*{cause}"):
         read(text, encoding)
+
+
+def test_an_lfw_list_saved_by_a_spreadsheet(read):
+    pairs = read("name,n1,n2,\nA,1.0,2.0,\nA,1,B,2.0\nA,1,,2\n")
+    assert [pair.b for pair in pairs[:2]] == ["A/A_0002.jpg", "B/B_0002.jpg"]
+    assert pairs[2].error.startswith("line 4: expected")
