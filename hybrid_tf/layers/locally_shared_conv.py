@@ -113,8 +113,11 @@ class LocallySharedConv2D(keras.layers.Layer):
         if count == 1:
             return [inputs]
         edges = [cell * (inputs.shape[axis] - overlap) // count for cell in range(count + 1)]
-        spans = [slice(start, stop + overlap) for start, stop in itertools.pairwise(edges)]
-        return [inputs[:, span] if axis == 1 else inputs[:, :, span] for span in spans]
+        spans = [(start, stop + overlap) for start, stop in itertools.pairwise(edges)]
+        # Split and joined, because the gradient of a slice costs as much as the convolution's.
+        cuts = sorted(set(itertools.chain(*spans)))
+        pieces = ops.split(inputs, cuts[1:-1], axis) if len(cuts) > 2 else [inputs]
+        return [ops.concatenate(pieces[cuts.index(start) : cuts.index(stop)], axis) for start, stop in spans]
 
     def compute_output_shape(self, input_shape: Sequence[Any]) -> tuple[Any, ...]:
         batch, height, width, _ = input_shape
