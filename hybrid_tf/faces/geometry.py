@@ -30,6 +30,14 @@ class Region:
     shape: tuple[int, int, int]
     mirror: str
 
+    @property
+    def place(self) -> str:
+        return self.name.rsplit("_", 2)[0]
+
+    @property
+    def in_grey(self) -> "Region":
+        return REGIONS[f"{self.name.rsplit('_', 1)[0]}_grey"]
+
 
 _SCALES = {"small": 0.78, "medium": 1.0, "large": 1.28}
 _CHANNELS = {"colour": 3, "grey": 1}

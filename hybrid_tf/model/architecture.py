@@ -19,6 +19,10 @@ class Network:
         return self.regions[0].name
 
     @property
+    def place(self) -> str:
+        return self.regions[0].place
+
+    @property
     def crop_shape(self) -> tuple[int, int, int]:
         return self.regions[0].shape
 

@@ -66,17 +66,7 @@ def last_hidden_layer(convnet: keras.Sequential, inputs: Any) -> Any:
     return inputs
 
 
-def tile_weights(shared: list[np.ndarray], convnet: keras.Sequential) -> None:
-    """Starts a locally shared network from the weights of a globally shared one for 31×31 crops.
-
-    Every cell gets the same kernels. Where a larger crop leaves more positions for the first full
-    layer, that layer starts by averaging them.
-    """
-    tiled = []
-    for source, target in zip(shared, convnet.weights, strict=True):
-        if source.ndim == 2:
-            copies = target.shape[0] // source.shape[0]
-            tiled.append(np.tile(source, (copies, 1)) / copies)
-        else:
-            tiled.append(np.broadcast_to(source, tuple(target.shape)).copy())
-    convnet.set_weights(tiled)
+def start_from_grey(grey: list[np.ndarray], convnet: keras.Sequential) -> None:
+    """Gives a network the weights of one for grey crops. A colour network starts by averaging channels."""
+    channels = convnet.input_shape[-1] // 2
+    convnet.set_weights([np.repeat(grey[0], channels, axis=-2) / channels, *grey[1:]])

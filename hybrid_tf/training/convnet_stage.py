@@ -8,9 +8,8 @@ import keras
 import tensorflow as tf
 from keras import ops
 
-from hybrid_tf.faces.geometry import Region
-from hybrid_tf.model.convnet import build_convnet, tile_weights
-from hybrid_tf.model.structures import Structure, globally_shared, structure_for
+from hybrid_tf.model.architecture import Network
+from hybrid_tf.model.convnet import build_convnet, start_from_grey
 from hybrid_tf.progress import progress_bar
 from hybrid_tf.runtime import usable_cores
 from hybrid_tf.training.batches import Samples
@@ -20,7 +19,6 @@ from hybrid_tf.training.fitting import Advance, Fit, Fitted, Objective
 from hybrid_tf.training.run import Run
 from hybrid_tf.training.workers import train_side_by_side
 
-_WARM_START_SIDE = 31
 # Each worker holds its own copy of the faces.
 _MOST_WORKERS = 8
 
@@ -37,9 +35,7 @@ def _sign_agrees(labels: Any, outputs: Any) -> Any:
 class ConvNetJob:
     run: Run
     fit: Fit
-    regions: tuple[Region, ...]
-    crop_shape: tuple[int, int, int]
-    structure: Structure
+    network: Network
     warm_start: Fit | None = None
 
     @property
@@ -47,17 +43,17 @@ class ConvNetJob:
         return not (self.warm_start and self.warm_start.pairs_left())
 
     def train(self, advance: Advance, strategy: tf.distribute.Strategy | None = None) -> None:
-        run, recipe = self.run, self.run.recipe
+        run, recipe, network = self.run, self.run.recipe, self.network
         keras.utils.clear_session()
         run.seed_initial_weights(self.fit.name)
         with (strategy or tf.distribute.get_strategy()).scope():
-            convnet = build_convnet(self.structure, self.crop_shape, recipe.initializer)
+            convnet = build_convnet(network.structure, network.crop_shape, recipe.initializer)
         if self.warm_start:
-            tile_weights(self.warm_start.so_far().weights, convnet)
+            start_from_grey(self.warm_start.so_far().weights, convnet)
 
         people = run.data.split("convnet")
         bank, validation_bank = (
-            CropBank(split, self.regions, self.crop_shape, recipe.contrast)
+            CropBank(split, network.regions, recipe.contrast)
             for split in (people, run.data.split("validation"))
         )
 
@@ -69,15 +65,18 @@ class ConvNetJob:
         self.fit.run(convnet, Objective(_squared_loss, _sign_agrees), epoch_samples, validation, advance)
 
 
-def _warm_start_jobs(run: Run) -> dict[int, ConvNetJob]:
-    """By number of channels."""
-    recipe, side, jobs = run.recipe, _WARM_START_SIDE, {}
-    structure = globally_shared(structure_for(recipe.structure, side, side))
-    for channels, name in ((3, "colour"), (1, "grey")):
-        regions = tuple(region for region in recipe.architecture.regions if region.shape[2] == channels)
-        if recipe.warm_start and regions:
-            fit = Fit(run.folder, f"warm_starts/{name}", recipe.warm_start)
-            jobs[channels] = ConvNetJob(run, fit, regions, (side, side, channels), structure)
+def _warm_start_jobs(run: Run) -> dict[str, ConvNetJob]:
+    """By place: one network for all its scales, in grey, which is cheaper to train than colour."""
+    if not run.recipe.warm_start:
+        return {}
+    by_place: dict[str, list[Network]] = {}
+    for network in run.recipe.architecture.networks:
+        by_place.setdefault(network.place, []).append(network)
+    jobs = {}
+    for place, networks in by_place.items():
+        regions = dict.fromkeys(region.in_grey for network in networks for region in network.regions)
+        fit = Fit(run.folder, f"warm_starts/{place}", run.recipe.warm_start)
+        jobs[place] = ConvNetJob(run, fit, Network(tuple(regions), networks[0].structure))
     return jobs
 
 
@@ -88,10 +87,8 @@ def train_convnets(run: Run, strategy: tf.distribute.Strategy) -> list[Fitted]:
         ConvNetJob(
             run,
             Fit(run.folder, f"convnets/{network.name}", run.recipe.convnet),
-            network.regions,
-            network.crop_shape,
-            network.structure,
-            warm_starts[network.crop_shape[2]].fit if warm_starts else None,
+            network,
+            warm_starts[network.place].fit if warm_starts else None,
         )
         for network in run.recipe.architecture.networks
     ]

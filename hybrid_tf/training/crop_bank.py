@@ -17,26 +17,23 @@ _FACES_AT_ONCE = 64
 
 
 class CropBank:
-    """Some regions of every face in a split. Crops larger than `shape` are cut down to their centre."""
+    """Some regions, all of one shape, of every face in a split."""
 
-    def __init__(
-        self, split: Split, regions: Sequence[Region], shape: tuple[int, int, int], contrast: Contrast | None
-    ) -> None:
+    def __init__(self, split: Split, regions: Sequence[Region], contrast: Contrast | None) -> None:
         self._region_count = len(regions)
         # Flipping needs the mirrored regions too, whether or not this network trains on them.
         names = list(
             dict.fromkeys([region.name for region in regions] + [region.mirror for region in regions])
         )
         self._mirrors = np.array([names.index(region.mirror) for region in regions])
-        # float16 halves the largest array of the whole run.
-        self._crops = np.empty((len(names), split.size, *shape), np.float16)
+        # float16 halves the memory.
+        self._crops = np.empty((len(names), split.size, *regions[0].shape), np.float16)
 
         crop, normaliser = split.cropper([REGIONS[name] for name in names]), crop_normaliser(contrast)
 
         @tf.function(reduce_retracing=True, autograph=False)
         def normalise(crops: list[tf.Tensor]) -> tf.Tensor:
-            cut = [tf.image.resize_with_crop_or_pad(normaliser(each), *shape[:2]) for each in crops]
-            return tf.cast(tf.stack(cut), tf.float16)
+            return tf.cast(tf.stack([normaliser(each) for each in crops]), tf.float16)
 
         for start in range(0, split.size, _FACES_AT_ONCE):
             faces = np.arange(start, min(start + _FACES_AT_ONCE, split.size))

@@ -45,7 +45,7 @@ class Recipe:
     """
     Attributes:
         share_mirrored: Whether a left and a right region share one ConvNet.
-        warm_start: First trains one colour and one grey globally shared network on all regions mixed.
+        warm_start: First trains one grey network a place, on its scales mixed, from which the others start.
         all_modes: Whether stage 1 shows each pair in all eight modes, or in one at random.
         feature_pool: Without one, each RBM epoch extracts the raw features of new pairs.
         convnet_gradient_scale: The ConvNets' learning rate in stage 3, over the RBMs'. For SGD.
@@ -111,13 +111,13 @@ FAST = replace(
     hybrids=1,
     heads=5,
     warm_start=Schedule(
-        epochs=8, pairs=125_000, batch_size=64, optimizer="adam", learning_rate=1e-3, decay=0.8
+        epochs=6, pairs=75_000, batch_size=64, optimizer="adam", learning_rate=1.5e-3, decay="cosine"
     ),
     convnet=Schedule(
-        epochs=2, pairs=30_000, batch_size=32, optimizer="adam", learning_rate=1.4e-3, decay="cosine"
+        epochs=1, pairs=24_000, batch_size=64, optimizer="adam", learning_rate=7e-4, decay="cosine"
     ),
     all_modes=False,
-    feature_pool=FeaturePool(pairs=8_000, deviation=0.005),
+    feature_pool=FeaturePool(pairs=6_000, deviation=0.005),
     rbm=Schedule(epochs=6, pairs=8_000, batch_size=64, optimizer="adam", learning_rate=3e-3, decay=0.7),
     joint=Schedule(epochs=2, pairs=1_000, batch_size=8, optimizer="adam", learning_rate=1e-5, decay=0.5),
     convnet_gradient_scale=1.0,
@@ -136,9 +136,9 @@ SMOKE = replace(
     ),
     validation_pairs=100,
     warm_start=Schedule(
-        epochs=2, pairs=12_000, batch_size=64, optimizer="adam", learning_rate=1e-3, decay=0.5
+        epochs=2, pairs=3_000, batch_size=64, optimizer="adam", learning_rate=1e-3, decay=0.5
     ),
-    convnet=Schedule(epochs=2, pairs=2_000, batch_size=64, optimizer="adam", learning_rate=4e-4, decay=0.4),
+    convnet=Schedule(epochs=1, pairs=2_000, batch_size=64, optimizer="adam", learning_rate=4e-4, decay=0.4),
     feature_pool=FeaturePool(pairs=600, deviation=0.02),
     rbm=Schedule(epochs=3, pairs=1_200, batch_size=32, optimizer="adam", learning_rate=1e-2, decay=0.7),
     joint=Schedule(epochs=2, pairs=64, batch_size=8, optimizer="adam", learning_rate=1e-5, decay=0.5),
