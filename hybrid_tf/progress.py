@@ -24,8 +24,9 @@ class Bar:
             and time.monotonic() - self._logged_at > _SECONDS_BETWEEN_LOG_LINES
         ):
             self._logged_at = time.monotonic()
-            left = datetime.timedelta(seconds=self._task.time_remaining or 0)
-            self.say(f"{self._task.description}: {self._task.percentage:.0f}%, {left} left")
+            seconds = self._task.time_remaining
+            left = f", {datetime.timedelta(seconds=seconds)} left" if seconds else ""
+            self.say(f"{self._task.description}: {self._task.percentage:.0f}%{left}")
 
     def say(self, line: str) -> None:
         self._display.console.print(line, markup=False, highlight=False, soft_wrap=True)

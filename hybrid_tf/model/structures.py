@@ -52,7 +52,7 @@ _S0: Structure = (
 _TANH_TOP: Structure = (Full(80, "tanh"), Full(1, "tanh"))
 
 
-def globally_shared(structure: Structure) -> Structure:
+def _globally_shared(structure: Structure) -> Structure:
     return tuple(replace(layer, p=1, q=1) if isinstance(layer, Conv) else layer for layer in structure)
 
 
@@ -68,7 +68,7 @@ STRUCTURES: dict[str, Structure] = {
     "S1": _S0[:6] + _TOP,
     "S2": _S0[:4] + _TOP,
     "S3": _S0[:2] + _TOP,
-    "S4": globally_shared(_S0),
+    "S4": _globally_shared(_S0),
     "S5": _convolutions_with("tanh") + _TANH_TOP,
     "S6": _convolutions_with("abstanh") + _TANH_TOP,
 }

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from hybrid_tf.model.convnet import build_convnet, tile_weights
+from hybrid_tf.model.convnet import build_convnet, start_from_grey
 from hybrid_tf.model.hybrid import feature_shape
-from hybrid_tf.model.structures import STRUCTURES, Conv, globally_shared, structure_for
+from hybrid_tf.model.structures import STRUCTURES, Conv, structure_for
 from hybrid_tf.training.recipes import FAST, PAPER
 
 
@@ -46,10 +46,9 @@ def test_there_are_38400_features(recipe, networks):
     assert feature_shape(recipe.architecture) == (60, 8, 80)
 
 
-def test_tiled_weights_compute_what_the_shared_ones_did():
-    shared = build_convnet(globally_shared(structure_for("S0", 31, 31)), (31, 31, 1))
-    tall = build_convnet(structure_for("S0", 39, 31), (39, 31, 1))
-    tile_weights(shared.get_weights(), tall)
-    # With a period of 8 rows, both of the tall network's top positions see the square crop.
-    crops = np.tile(np.random.default_rng(0).normal(size=(3, 8, 31, 2)), (1, 5, 1, 1))
-    np.testing.assert_allclose(tall(crops[:, :39]), shared(crops[:, :31]), atol=1e-5)
+def test_a_colour_network_starts_as_its_grey_one_on_the_mean_of_each_faces_channels():
+    grey, colour = (build_convnet(STRUCTURES["S0"], (39, 31, channels)) for channels in (1, 3))
+    start_from_grey(grey.get_weights(), colour)
+    a, b = np.random.default_rng(0).normal(size=(2, 4, 39, 31, 3))
+    expected = grey(np.stack([a.mean(axis=3), b.mean(axis=3)], axis=3))
+    np.testing.assert_allclose(colour(np.concatenate([a, b], axis=3)), expected, atol=1e-5)
