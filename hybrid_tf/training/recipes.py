@@ -118,7 +118,7 @@ FAST = replace(
     ),
     all_modes=False,
     feature_pool=FeaturePool(pairs=6_000, deviation=0.005),
-    rbm=Schedule(epochs=6, pairs=8_000, batch_size=64, optimizer="adam", learning_rate=3e-3, decay=0.7),
+    rbm=Schedule(epochs=6, pairs=8_000, batch_size=64, optimizer="adam", learning_rate=2e-2, decay=0.7),
     joint=Schedule(epochs=2, pairs=1_000, batch_size=8, optimizer="adam", learning_rate=1e-5, decay=0.5),
     convnet_gradient_scale=1.0,
 )
