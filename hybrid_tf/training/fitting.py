@@ -13,10 +13,12 @@ import numpy as np
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.storage import read_arrays, write_arrays
 from hybrid_tf.training.batches import Samples
+from hybrid_tf.training.optimizers import optimizer_for
 from hybrid_tf.training.recipes import Schedule
 
 # Told how many more pairs are done.
 Advance = Callable[[int], None]
+_STEPS_A_CALL = 32
 
 
 @dataclass(frozen=True)
@@ -107,8 +109,12 @@ class Fit:
             may_keep_start: Whether the starting weights compete for the best epoch.
         """
         schedule, replicas = self.schedule, model.distribute_strategy.num_replicas_in_sync
-        variables = self._compile(model, objective)
         fitted, state = self._read()
+        epochs = range(fitted.epochs, schedule.epochs)
+        if not epochs:
+            return fitted
+        batches = training(epochs[0]).dataset(schedule.batch_size, replicas)
+        variables = self._compile(model, objective, len(batches))
         for variable, value in zip(variables, state, strict=False):
             variable.assign(value)
         validation_batches = validation.dataset(schedule.batch_size, replicas)
@@ -116,8 +122,9 @@ class Fit:
         if may_keep_start and not fitted.scores:
             logs = model.evaluate(validation_batches, verbose=0, return_dict=True)
             fitted = Fitted([Score(0, logs["loss"], logs["accuracy"])], model.get_weights())
-        for epoch in range(fitted.epochs, schedule.epochs):
-            batches = training(epoch).dataset(schedule.batch_size, replicas)
+        for epoch in epochs:
+            if epoch > epochs[0]:
+                batches = training(epoch).dataset(schedule.batch_size, replicas)
             logs = model.fit(
                 batches,
                 validation_data=validation_batches,
@@ -127,7 +134,7 @@ class Fit:
                 verbose=0,
                 callbacks=[
                     keras.callbacks.TensorBoard(str(self.run_folder / "logs" / self.name), write_graph=False),
-                    _Pace(schedule, epoch, len(batches), advance),
+                    _Progress(schedule.pairs, len(batches), advance),
                 ],
             ).history
             score = Score(epoch + 1, logs["val_loss"][0], logs["val_accuracy"][0])
@@ -140,29 +147,29 @@ class Fit:
             self._write(fitted, variables if score.epoch < schedule.epochs else [])
         return fitted
 
-    def _compile(self, model: keras.Model, objective: Objective) -> list[keras.Variable]:
+    def _compile(self, model: keras.Model, objective: Objective, steps: int) -> list[keras.Variable]:
         """Returns every variable that training changes."""
         with model.distribute_strategy.scope():
-            optimizer = {"sgd": keras.optimizers.SGD, "adam": keras.optimizers.Adam}[
-                self.schedule.optimizer
-            ]()
+            optimizer = optimizer_for(self.schedule, steps)
             optimizer.build(model.trainable_variables)
-            accuracy = keras.metrics.MeanMetricWrapper(objective.accuracy, name="accuracy")
-            # XLA is slower on CPUs.
-            model.compile(optimizer, objective.loss, metrics=[accuracy], jit_compile=False)
+            # Several steps a call crash under MirroredStrategy, and repay their tracing only in long epochs.
+            grouped = model.distribute_strategy.num_replicas_in_sync == 1 and steps >= 10 * _STEPS_A_CALL
+            model.compile(
+                optimizer,
+                objective.loss,
+                metrics=[keras.metrics.MeanMetricWrapper(objective.accuracy, name="accuracy")],
+                steps_per_execution=_STEPS_A_CALL if grouped else 1,
+                jit_compile=False,  # XLA is slower on CPUs.
+            )
         return [*model.weights, *optimizer.variables]
 
 
-class _Pace(keras.callbacks.Callback):
-    """Sets the learning rate before each step of an epoch, and reports progress after it."""
-
-    def __init__(self, schedule: Schedule, epoch: int, steps: int, advance: Advance) -> None:
+class _Progress(keras.callbacks.Callback):
+    def __init__(self, pairs: int, steps: int, advance: Advance) -> None:
         super().__init__()
-        self._schedule, self._epoch, self._steps, self._advance = schedule, epoch, steps, advance
-
-    def on_train_batch_begin(self, batch: int, logs: object = None) -> None:
-        self.model.optimizer.learning_rate = self._schedule.rate_after(self._epoch + batch / self._steps)
+        self._pairs, self._steps, self._advance, self._reported = pairs, steps, advance, 0
 
     def on_train_batch_end(self, batch: int, logs: object = None) -> None:
-        pairs = self._schedule.pairs
-        self._advance((batch + 1) * pairs // self._steps - batch * pairs // self._steps)
+        done = min(batch + 1, self._steps) * self._pairs // self._steps
+        self._advance(done - self._reported)
+        self._reported = done

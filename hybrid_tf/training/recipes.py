@@ -1,6 +1,5 @@
 """Training recipes, as data. docs/training.md gives each one's time and accuracy."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -22,11 +21,6 @@ class Schedule:
     optimizer: Literal["sgd", "adam"]
     learning_rate: float
     decay: float | Literal["cosine"]
-
-    def rate_after(self, epochs: float) -> float:
-        if self.decay == "cosine":
-            return self.learning_rate * (1 + math.cos(math.pi * epochs / self.epochs)) / 2
-        return self.learning_rate * self.decay ** math.floor(epochs)
 
 
 @dataclass(frozen=True)

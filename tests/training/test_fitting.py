@@ -22,14 +22,19 @@ def towards(target):
     )
 
 
-def fit_one_weight(folder, training=lambda epoch: towards(1), best=1, schedule=SCHEDULE, **options):
+def fit_one_weight(
+    folder,
+    training=lambda epoch: towards(1),
+    best=1,
+    schedule=SCHEDULE,
+    advance=lambda pairs: None,
+    **options,
+):
     model = keras.Sequential(
         [keras.Input((1,)), keras.layers.Dense(1, use_bias=False, kernel_initializer="zeros")]
     )
     objective = Objective(squared_error, squared_error)
-    return Fit(folder, "net", schedule).run(
-        model, objective, training, towards(best), lambda pairs: None, **options
-    )
+    return Fit(folder, "net", schedule).run(model, objective, training, towards(best), advance, **options)
 
 
 def test_keeps_the_best_epoch_under_a_decaying_rate(tmp_path):
@@ -75,7 +80,13 @@ def test_batches_split_evenly_among_replicas():
     assert [len(labels) for _, labels in towards(1).dataset(batch_size=2, replicas=3)] == [3, 3]
 
 
-def test_cosine_decay_equals_keras():
-    reference, schedule = keras.optimizers.schedules.CosineDecay(0.1, 30), replace(SCHEDULE, decay="cosine")
-    rates = [schedule.rate_after(step / 10) for step in range(30)]
-    np.testing.assert_allclose(rates, [reference(step) for step in range(30)], atol=1e-7)
+def test_a_long_epoch_takes_each_step_once_along_the_cosine(tmp_path):
+    # Enough steps to be run in groups, the last of them short.
+    steps, reported = 333, []
+    ones = np.ones((steps, 1), np.float32)
+    schedule = Schedule(1, steps, batch_size=1, optimizer="sgd", learning_rate=0.002, decay="cosine")
+    samples = Samples(steps, lambda rows: (ones[rows], ones[rows]))
+    fitted = fit_one_weight(tmp_path, lambda epoch: samples, schedule=schedule, advance=reported.append)
+    rates = 0.001 * (1 + np.cos(np.pi * np.arange(steps) / steps))
+    assert fitted.weights[0].item() == pytest.approx(1 - np.prod(1 - 2 * rates), abs=1e-5)
+    assert sum(reported) == steps and len(reported) < steps
