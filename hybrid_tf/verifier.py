@@ -9,7 +9,7 @@ from hybrid_tf.faces.alignment import AlignedFace, align_photo
 from hybrid_tf.faces.photos import Photo, photo_name, read_photo
 from hybrid_tf.model.folder import TrainedModel
 from hybrid_tf.model.manifest import BUNDLED_MODEL
-from hybrid_tf.model.scoring import pair_scorer
+from hybrid_tf.model.scoring import PairScorer
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Verifier:
     """Says whether two photos show the same person. Get one from `Verifier.load`."""
 
     def __init__(self, model: TrainedModel) -> None:
-        self._score = pair_scorer(model)
+        self._score = PairScorer(model).score
         self._threshold = model.manifest.threshold
 
     @classmethod

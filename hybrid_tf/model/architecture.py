@@ -26,6 +26,12 @@ class Network:
     def crop_shape(self) -> tuple[int, int, int]:
         return self.regions[0].shape
 
+    def names_with_mirrors(self) -> tuple[tuple[str, ...], tuple[int, ...]]:
+        """The regions' names, then any others that flipping needs; and each region's mirror among them."""
+        mirrors = [region.mirror for region in self.regions]
+        names = tuple(dict.fromkeys([region.name for region in self.regions] + mirrors))
+        return names, tuple(map(names.index, mirrors))
+
 
 @dataclass(frozen=True)
 class Contrast:

@@ -1,5 +1,7 @@
 """One deep ConvNet (section 3.2), built from its description."""
 
+import functools
+from collections.abc import Iterator
 from typing import Any
 
 import keras
@@ -53,6 +55,17 @@ def build_convnet(
             flat = True
         layers.append(keras.layers.Dense(layer.n, **common))
     return keras.Sequential(layers)
+
+
+@functools.cache
+def convnet_template(structure: Structure, crop_shape: tuple[int, int, int]) -> keras.Sequential:
+    """Stands for every network of its shape: use its layers and shapes, not its values."""
+    return build_convnet(structure, crop_shape, "zeros")
+
+
+def named_convnet_weights(name: str, convnet: keras.Sequential) -> Iterator[tuple[str, keras.Variable]]:
+    for layer in convnet.layers:
+        yield from ((f"{name}/{layer.name}/{weight.name}", weight) for weight in layer.weights)
 
 
 def _activation(name: Activation) -> Any:

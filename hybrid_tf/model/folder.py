@@ -9,7 +9,9 @@ import keras
 import numpy as np
 
 from hybrid_tf.errors import ModelError
-from hybrid_tf.model.hybrid import Hybrid
+from hybrid_tf.model.architecture import Network
+from hybrid_tf.model.convnet import convnet_template, named_convnet_weights
+from hybrid_tf.model.hybrid import Heads, Hybrid
 from hybrid_tf.model.manifest import Manifest
 from hybrid_tf.storage import read_arrays, staged, write_arrays
 
@@ -18,35 +20,62 @@ _WEIGHTS = "weights.npz"
 
 @dataclass(frozen=True)
 class TrainedModel:
-    manifest: Manifest
-    hybrids: Sequence[Hybrid]
+    """`weights` are float16, which halves the folder, and are named as it stores them."""
 
-    def named_weights(self) -> dict[str, keras.Variable]:
-        return {
-            f"hybrid{index}/{name}": weight
-            for index, hybrid in enumerate(self.hybrids)
+    manifest: Manifest
+    weights: dict[str, np.ndarray]
+
+    @classmethod
+    def of(cls, manifest: Manifest, hybrids: Sequence[Hybrid]) -> "TrainedModel":
+        weights = {
+            f"hybrid{index}/{name}": weight.numpy().astype(np.float16)
+            for index, hybrid in enumerate(hybrids)
             for name, weight in hybrid.named_weights()
         }
+        return cls(manifest, weights)
+
+    def convnet_weights(self, hybrid: int) -> list[list[np.ndarray]]:
+        """Each network's, in the order of `get_weights`."""
+        return [
+            [self._array(hybrid, name).astype(np.float32) for name, _ in _template_weights(network)]
+            for network in self.manifest.architecture.networks
+        ]
+
+    def heads(self, hybrid: int) -> Heads:
+        heads = Heads(self.manifest.architecture, self.manifest.architecture.heads)
+        for name, weight in heads.named_weights():
+            weight.assign(self._array(hybrid, name).astype(np.float32))
+        return heads
+
+    def _array(self, hybrid: int, name: str) -> np.ndarray:
+        return self.weights[f"hybrid{hybrid}/{name}"]
 
     def save(self, folder: Path) -> None:
-        """Weights are stored as float16, which halves the folder."""
-        weights = {name: weight.numpy().astype(np.float16) for name, weight in self.named_weights().items()}
         with staged(folder) as draft:
             self.manifest.write(draft)
-            write_arrays(draft / _WEIGHTS, weights)
+            write_arrays(draft / _WEIGHTS, self.weights)
 
     @classmethod
     def load(cls, folder: Path) -> "TrainedModel":
         manifest = Manifest.read(folder)
         try:
-            stored = read_arrays(folder / _WEIGHTS)
-            model = cls(
-                manifest, [Hybrid(manifest.architecture) for _ in range(manifest.architecture.hybrids)]
-            )
-            for name, weight in model.named_weights().items():
-                weight.assign(np.asarray_chkfinite(stored[name], np.float32))
+            model = cls(manifest, read_arrays(folder / _WEIGHTS))
+            model._check()
         except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
             raise ModelError(
                 f"{folder / _WEIGHTS}: missing, damaged or from another model; copy the model folder again"
             ) from None
         return model
+
+    def _check(self) -> None:
+        architecture = self.manifest.architecture
+        expected = [named for network in architecture.networks for named in _template_weights(network)]
+        expected += Heads(architecture, architecture.heads).named_weights()
+        for hybrid in range(architecture.hybrids):
+            for name, weight in expected:
+                if np.asarray_chkfinite(self._array(hybrid, name)).shape != weight.shape:
+                    raise ValueError(name)
+
+
+def _template_weights(network: Network) -> list[tuple[str, keras.Variable]]:
+    return list(named_convnet_weights(network.name, convnet_template(network.structure, network.crop_shape)))

@@ -1,7 +1,7 @@
 """The hybrid network (Figure 2): ConvNets that extract relational features, and RBMs that classify them."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import keras
@@ -9,7 +9,7 @@ from keras import ops
 
 from hybrid_tf.layers import ClassificationRBM
 from hybrid_tf.model.architecture import Architecture
-from hybrid_tf.model.convnet import build_convnet, crop_normaliser, last_hidden_layer
+from hybrid_tf.model.convnet import build_convnet, crop_normaliser, last_hidden_layer, named_convnet_weights
 from hybrid_tf.model.modes import MODES, exchanged, input_modes
 from hybrid_tf.model.structures import Full
 
@@ -81,6 +81,12 @@ class Heads(keras.Model):
         orders = [ops.reshape(order, (-1, self._size)) for order in (features, exchanged(features))]
         return ops.stack([rbm(order) for rbm in self.rbms for order in orders], axis=1)
 
+    def named_weights(self) -> Iterator[tuple[str, keras.Variable]]:
+        yield "features/mean", self.mean
+        yield "features/scale", self.scale
+        for index, rbm in enumerate(self.rbms):
+            yield from ((f"rbm{index}/{weight.name}", weight) for weight in rbm.weights)
+
 
 class Hybrid(keras.Model):
     """Maps crops `a` and `b` (and `keep`, as for Heads) to the heads' votes.
@@ -106,16 +112,5 @@ class Hybrid(keras.Model):
     def named_weights(self) -> Iterator[tuple[str, keras.Variable]]:
         """Every weight under the name that a model folder stores it by."""
         for network, convnet in zip(self._architecture.networks, self.features.convnets, strict=True):
-            for layer in convnet.layers:
-                yield from (
-                    (f"{network.name}/{layer.name}/{weight.name}", weight) for weight in layer.weights
-                )
-        yield "features/mean", self.heads.mean
-        yield "features/scale", self.heads.scale
-        for index, rbm in enumerate(self.heads.rbms):
-            yield from ((f"rbm{index}/{weight.name}", weight) for weight in rbm.weights)
-
-
-def ensemble_probability(hybrids: Sequence[Hybrid], a: Crops, b: Crops) -> Any:
-    """P(same) [B]: the mean over every hybrid, head and order of the faces."""
-    return same_probability(ops.concatenate([hybrid({"a": a, "b": b}) for hybrid in hybrids], axis=1))
+            yield from named_convnet_weights(network.name, convnet)
+        yield from self.heads.named_weights()

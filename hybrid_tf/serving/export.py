@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from hybrid_tf.faces import mtcnn
 from hybrid_tf.model.folder import TrainedModel
+from hybrid_tf.model.scoring import PairScorer
 from hybrid_tf.serving.graph import serving_function
 from hybrid_tf.storage import staged
 
@@ -15,10 +16,11 @@ def export(model: TrainedModel, folder: Path) -> Path:
     versions = [int(path.name) for path in folder.glob("*") if path.name.isdecimal()]
     target = folder / str(max(versions, default=0) + 1)
     with staged(target) as draft:
-        root = tf.Module()
-        root.weights = [weight.value for weight in model.named_weights().values()]
+        root, scorer = tf.Module(), PairScorer(model)
+        root.weights = scorer.variables
+        serve = serving_function(scorer, model.manifest.threshold)
         options = tf.saved_model.SaveOptions(namespace_whitelist=[], experimental_custom_gradients=False)
-        tf.saved_model.save(root, str(draft), {"serving_default": serving_function(model)}, options)
+        tf.saved_model.save(root, str(draft), {"serving_default": serve}, options)
         # The graph holds MTCNN's weights.
         (draft / "assets.extra").mkdir()
         (draft / "assets.extra" / "MTCNN_LICENSE").write_text(mtcnn.licence(), encoding="utf-8")

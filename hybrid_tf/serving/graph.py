@@ -3,8 +3,7 @@
 import tensorflow as tf
 
 from hybrid_tf.faces.alignment import AlignedFace, align_photo, blank_face
-from hybrid_tf.model.folder import TrainedModel
-from hybrid_tf.model.scoring import pair_scorer
+from hybrid_tf.model.scoring import PairScorer
 
 _JPEG_SIGNATURE, _PNG_SIGNATURE = b"\xff\xd8\xff", b"\x89PNG\r\n\x1a\n"
 
@@ -35,16 +34,15 @@ def _face_in(encoded: tf.Tensor) -> tuple[tf.Tensor, AlignedFace]:
     )
 
 
-def serving_function(model: TrainedModel) -> tf.types.experimental.PolymorphicFunction:
+def serving_function(scorer: PairScorer, threshold: float) -> tf.types.experimental.PolymorphicFunction:
     """A row whose status is not "ok" has probability -1 and `same` false. JSON has no NaN to offer."""
-    score = pair_scorer(model)
 
     def verify_row(photos: tuple[tf.Tensor, tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
         (fault_a, a), (fault_b, b) = map(_face_in, photos)
         status = tf.where(
             fault_a != "", "image_a: " + fault_a, tf.where(fault_b != "", "image_b: " + fault_b, "ok")
         )
-        probability = score(a.image[None], a.landmarks[None], b.image[None], b.landmarks[None])[0]
+        probability = scorer.score(a.image[None], a.landmarks[None], b.image[None], b.landmarks[None])[0]
         return tf.where(status == "ok", probability, -1.0), status
 
     photos = [tf.TensorSpec([None], tf.string, name) for name in ("image_a", "image_b")]
@@ -62,6 +60,6 @@ def serving_function(model: TrainedModel) -> tf.types.experimental.PolymorphicFu
                 fn_output_signature=(tf.float32, tf.string),
                 parallel_iterations=2,
             )
-        return {"probability": probability, "same": probability > model.manifest.threshold, "status": status}
+        return {"probability": probability, "same": probability > threshold, "status": status}
 
     return serve

@@ -53,8 +53,7 @@ class ConvNetJob:
 
         people = run.data.split("convnet")
         bank, validation_bank = (
-            CropBank(split, network.regions, recipe.contrast)
-            for split in (people, run.data.split("validation"))
+            CropBank(split, network, recipe.contrast) for split in (people, run.data.split("validation"))
         )
 
         def epoch_samples(epoch: int) -> Samples:

@@ -1,14 +1,12 @@
 """Stage 1's input pipeline: crops normalised once, from which any pair in any mode is gathered."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import tensorflow as tf
 
 from hybrid_tf.data.prepared import Split
 from hybrid_tf.data.sampling import Pairs
-from hybrid_tf.faces.geometry import REGIONS, Region
-from hybrid_tf.model.architecture import Contrast
+from hybrid_tf.faces.geometry import REGIONS
+from hybrid_tf.model.architecture import Contrast, Network
 from hybrid_tf.model.convnet import crop_normaliser
 from hybrid_tf.model.modes import MODES
 from hybrid_tf.training.batches import Samples
@@ -17,17 +15,14 @@ _FACES_AT_ONCE = 64
 
 
 class CropBank:
-    """Some regions, all of one shape, of every face in a split."""
+    """A network's regions of every face in a split."""
 
-    def __init__(self, split: Split, regions: Sequence[Region], contrast: Contrast | None) -> None:
-        self._region_count = len(regions)
-        # Flipping needs the mirrored regions too, whether or not this network trains on them.
-        names = list(
-            dict.fromkeys([region.name for region in regions] + [region.mirror for region in regions])
-        )
-        self._mirrors = np.array([names.index(region.mirror) for region in regions])
+    def __init__(self, split: Split, network: Network, contrast: Contrast | None) -> None:
+        self._region_count = len(network.regions)
+        names, mirrors = network.names_with_mirrors()
+        self._mirrors = np.array(mirrors)
         # float16 halves the memory.
-        self._crops = np.empty((len(names), split.size, *regions[0].shape), np.float16)
+        self._crops = np.empty((len(names), split.size, *network.crop_shape), np.float16)
 
         crop, normaliser = split.cropper([REGIONS[name] for name in names]), crop_normaliser(contrast)
 

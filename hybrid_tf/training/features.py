@@ -5,7 +5,8 @@ import tensorflow as tf
 
 from hybrid_tf.data.prepared import Split
 from hybrid_tf.data.sampling import Pairs
-from hybrid_tf.model.hybrid import RelationalFeatures, feature_shape
+from hybrid_tf.model.fixed_features import FixedFeatures
+from hybrid_tf.model.hybrid import feature_shape
 from hybrid_tf.progress import progress_bar
 from hybrid_tf.storage import read_arrays, write_arrays
 from hybrid_tf.training.fitting import Advance, Fitted
@@ -16,24 +17,16 @@ _PAIRS_AT_ONCE = 8
 _PAIRS_A_FILE = 1_000
 
 
-def set_convnet_weights(layer: RelationalFeatures, convnets: list[Fitted]) -> None:
-    for convnet, fitted in zip(layer.convnets, convnets, strict=True):
-        convnet.set_weights(fitted.weights)
-
-
 class FeatureExtractor:
     def __init__(self, run: Run, convnets: list[Fitted]) -> None:
         self._run = run
         self._architecture = run.recipe.architecture
-        layer = RelationalFeatures(self._architecture)
-        set_convnet_weights(layer, convnets)
+        features = FixedFeatures(self._architecture, [fitted.weights for fitted in convnets])
         crops = {
             region.name: tf.TensorSpec((None, *region.shape), tf.uint8)
             for region in self._architecture.regions
         }
-        self._extract = tf.function(
-            lambda a, b: tf.cast(layer(a, b), tf.float16), (crops, crops), autograph=False
-        )
+        self._extract = tf.function(lambda x: tf.cast(features(x), tf.float16), [crops], autograph=False)
 
     def extract(self, split: Split, pairs: Pairs, advance: Advance = lambda pairs: None) -> np.ndarray:
         """Returns float16 [N, R, 8, F]."""
@@ -41,7 +34,7 @@ class FeatureExtractor:
         features = self._empty(pairs)
         for start in range(0, len(features), _PAIRS_AT_ONCE):
             rows = slice(start, start + _PAIRS_AT_ONCE)
-            features[rows] = self._extract(crop(pairs.a[rows]), crop(pairs.b[rows])).numpy()
+            features[rows] = self._extract(crop(np.concatenate([pairs.a[rows], pairs.b[rows]]))).numpy()
             advance(len(features[rows]))
         return features
 

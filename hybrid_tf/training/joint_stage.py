@@ -9,7 +9,6 @@ from hybrid_tf.data.sampling import Pairs
 from hybrid_tf.model.hybrid import Hybrid, feature_shape
 from hybrid_tf.progress import progress_bar
 from hybrid_tf.training.batches import Samples, with_dropout
-from hybrid_tf.training.features import set_convnet_weights
 from hybrid_tf.training.fitting import Fit, Fitted
 from hybrid_tf.training.rbm_stage import VOTES_OBJECTIVE, vote_labels
 from hybrid_tf.training.run import Run
@@ -33,7 +32,8 @@ def _assemble(
 ) -> Hybrid:
     with strategy.scope():
         hybrid = Hybrid(run.recipe.architecture, run.recipe.convnet_gradient_scale)
-    set_convnet_weights(hybrid.features, convnets)
+    for convnet, fitted in zip(hybrid.features.convnets, convnets, strict=True):
+        convnet.set_weights(fitted.weights)
     # Each head was trained behind the same mean and scale.
     hybrid.heads.set_weights(rbms[0].weights[:2] + [weight for rbm in rbms for weight in rbm.weights[2:]])
     return hybrid

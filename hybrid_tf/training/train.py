@@ -40,7 +40,7 @@ def train(run: Run, strategy: tf.distribute.Strategy) -> Manifest:
     hybrids = [Hybrid(manifest.architecture) for _ in tuned]
     for hybrid, fitted in zip(hybrids, tuned, strict=True):
         hybrid.set_weights(fitted.weights)
-    TrainedModel(manifest, hybrids).save(run.model_folder)
+    TrainedModel.of(manifest, hybrids).save(run.model_folder)
     return manifest
 
 

@@ -16,24 +16,23 @@ from hybrid_tf.training.recipes import PAPER
 def saved(tmp_path_factory):
     architecture = replace(PAPER, regions=("nose_small_grey",), hybrids=2).architecture
     manifest = Manifest(architecture, 0.5, {}, {}, {}, (Seen.of("family", ["Zoë_B"], ["ab" * 32]),))
-    model, folder = (
-        TrainedModel(manifest, [Hybrid(architecture) for _ in range(2)]),
-        tmp_path_factory.mktemp("m"),
-    )
-    model.save(folder / "model")
-    return model, folder / "model"
+    hybrids, folder = [Hybrid(architecture) for _ in range(2)], tmp_path_factory.mktemp("m") / "model"
+    TrainedModel.of(manifest, hybrids).save(folder)
+    return manifest, hybrids, folder
 
 
 @pytest.fixture
 def folder(saved, tmp_path):
-    return shutil.copytree(saved[1], tmp_path / "model")
+    return shutil.copytree(saved[2], tmp_path / "model")
 
 
 def test_round_trip(saved, folder):
-    model, loaded = saved[0], TrainedModel.load(folder)
-    assert loaded.manifest == model.manifest
-    for name, weight in loaded.named_weights().items():
-        np.testing.assert_array_equal(weight.numpy(), model.named_weights()[name].numpy().astype(np.float16))
+    (manifest, hybrids, _), loaded = saved, TrainedModel.load(folder)
+    assert loaded.manifest == manifest
+    for index, hybrid in enumerate(hybrids):
+        stored = loaded.convnet_weights(index)[0] + loaded.heads(index).get_weights()
+        for actual, expected in zip(stored, hybrid.get_weights(), strict=True):
+            np.testing.assert_array_equal(actual, expected.astype(np.float16))
 
 
 def test_names_are_stored_as_hashes_and_matched_loosely(folder):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from hybrid_tf.model.convnet import last_hidden_layer
-from hybrid_tf.model.hybrid import Hybrid, ensemble_probability
+from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.model.modes import exchanged
 from hybrid_tf.training.recipes import SMOKE
 
@@ -49,17 +49,6 @@ def test_reordering_features_equals_exchanging_the_faces(hybrid, faces):
     a, b = faces
     assert not np.allclose(hybrid.features(a, b), hybrid.features(b, a), atol=0.01)
     np.testing.assert_allclose(exchanged(hybrid.features(a, b)), hybrid.features(b, a), atol=1e-5)
-
-
-def test_probability_averages_hybrids_heads_and_orders(hybrid, faces):
-    hybrids = [hybrid, Hybrid(ARCHITECTURE)]
-    votes = [
-        np.exp(rbm(np.reshape(each.features(*order), (2, -1))))[:, 1]
-        for each in hybrids
-        for rbm in each.heads.rbms
-        for order in (faces, faces[::-1])
-    ]
-    np.testing.assert_allclose(ensemble_probability(hybrids, *faces), np.mean(votes, axis=0), atol=1e-5)
 
 
 def test_dropout_zeroes_features_and_rescales_the_rest(hybrid):

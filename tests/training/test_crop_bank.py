@@ -3,7 +3,7 @@ import numpy as np
 from hybrid_tf.data.prepared import FaceSplit
 from hybrid_tf.data.sampling import Pairs
 from hybrid_tf.faces.geometry import REGIONS
-from hybrid_tf.model.architecture import Contrast
+from hybrid_tf.model.architecture import Contrast, Network
 from hybrid_tf.model.convnet import crop_normaliser
 from hybrid_tf.model.modes import input_modes
 from hybrid_tf.training.crop_bank import CropBank
@@ -23,7 +23,9 @@ def test_stage_1_feeds_a_convnet_what_the_hybrid_will():
     expected = input_modes(a, b, region).numpy()
 
     pair = Pairs(np.array([0]), np.array([1]), np.array([False]))
-    inputs, labels = CropBank(split, [region], contrast).samples(pair, True, rng).batch(slice(0, 8))
+    inputs, labels = (
+        CropBank(split, Network((region,), ()), contrast).samples(pair, True, rng).batch(slice(0, 8))
+    )
     distances = np.abs(inputs[:, None] - expected).max(axis=(2, 3, 4))
     assert sorted(distances.argmin(axis=1)) == list(range(8))
     assert distances.min(axis=1).max() < 0.01
