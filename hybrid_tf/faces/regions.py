@@ -47,7 +47,7 @@ def _resample(
         centres = tf.gather(landmarks, [LANDMARKS.index(place) for place in places], axis=1)
     else:
         centres = tf.constant([places])
-    steps = np.float32(heights) / np.float32(height)
+    steps = np.array(heights, np.float32) / height
     down = _triangle_filter(centres[..., 1], steps, height, CANVAS_HEIGHT)
     across = _triangle_filter(centres[..., 0], steps, width, CANVAS_WIDTH)
     rows = tf.matmul(tf.reshape(down, [-1, len(windows) * height, CANVAS_HEIGHT]), planes)
