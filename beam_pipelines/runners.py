@@ -1,6 +1,7 @@
 """Running a Beam job on this machine."""
 
 from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.runners.portability.fn_api_runner import worker_handlers
 
 from hybrid_tf.runtime import usable_cores
 
@@ -10,6 +11,9 @@ _MOST_WORKERS = 8
 
 def local_options() -> PipelineOptions:
     """One process a core. Beam's own default, Prism, would have to be downloaded first."""
+    # The runner's timed flush races with its own writes, and then drops elements without a word.
+    # No option turns it off.
+    worker_handlers.DATA_BUFFER_TIME_LIMIT_MS = 0
     return PipelineOptions(
         [],
         runner="FnApiRunner",

@@ -10,6 +10,7 @@ import threading
 import numpy as np
 import pytest
 import tensorflow_datasets as tfds
+from apache_beam.options.pipeline_options import PipelineOptions
 
 from hybrid_tf import HybridTFError
 from hybrid_tf.data.lfw import FACE_BOX, PAIR_LISTS, Lfw
@@ -94,6 +95,20 @@ def test_prepare_names_a_broken_photo(small_lfw, tmp_path):
     photo.write_text("broken")
     done = hybrid_tf("prepare", source, "--output", tmp_path / "data", "--only", "faces", expect=2)
     assert done.stderr.splitlines()[-1].startswith(f"hybrid-tf: {photo}: not an image")
+
+
+def test_a_build_that_loses_a_record_fails(small_lfw, tmp_path, monkeypatch):
+    generate = Builder._generate_examples
+    monkeypatch.setattr(
+        Builder, "_generate_examples", lambda self, photos, folds: generate(self, photos[1:], folds)
+    )
+    builder = Builder(config="faces", data_dir=tmp_path)
+    config = tfds.download.DownloadConfig(
+        manual_dir=small_lfw, beam_options=PipelineOptions([], runner="FnApiRunner")
+    )
+    with pytest.raises(RuntimeError, match=r"wrote \d+ of the \d+ records of convnet"):
+        builder.download_and_prepare(download_config=config)
+    assert not builder.is_prepared()
 
 
 def test_prepare_names_what_a_folder_lacks(tmp_path):

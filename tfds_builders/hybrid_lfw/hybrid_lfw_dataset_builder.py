@@ -53,6 +53,9 @@ class Builder(tfds.core.GeneratorBasedBuilder):
         if not (config.beam_runner or config.beam_options):
             config = config.replace(beam_options=local_options())
         super()._download_and_prepare(dl_manager, config)
+        for split, examples in self._plan.items():
+            if (written := self.info.splits[split].num_examples) != len(examples):
+                raise RuntimeError(f"the runner wrote {written} of the {len(examples)} records of {split}")
 
     def download_lfw(self, dl_manager: tfds.download.DownloadManager) -> Lfw:
         """Fetches the files in `checksums.tsv`, which TFDS checks."""
@@ -67,10 +70,8 @@ class Builder(tfds.core.GeneratorBasedBuilder):
         lfw = Lfw.in_folder(Path(self._manual_dir)) if self._manual_dir else self.download_lfw(dl_manager)
         self.info.metadata.update(self._selection.provenance(lfw))
         folds = lfw.folds()
-        return {
-            split: self._generate_examples(examples, folds)
-            for split, examples in self._selection.plan(lfw).items()
-        }
+        self._plan = self._selection.plan(lfw)
+        return {split: self._generate_examples(examples, folds) for split, examples in self._plan.items()}
 
     def _generate_examples(self, examples: list[tuple[Path, ...]], folds: dict[str, int]) -> beam.PTransform:
         def labelled(path: Path) -> LabelledPhoto:
