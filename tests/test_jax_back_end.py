@@ -7,7 +7,8 @@ import sys
 sys.modules["tensorflow"] = None
 import keras, pytest
 assert keras.backend.backend() == "jax"
-sys.exit(pytest.main(["--noconftest", "-q", "tests/layers", "tests/model/test_hybrid.py"]))
+tests = ["tests/layers", "tests/model/test_hybrid.py", "tests/model/test_identity.py"]
+sys.exit(pytest.main(["--noconftest", "-q", *tests]))
 """
 
 

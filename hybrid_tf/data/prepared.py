@@ -22,9 +22,13 @@ Cropper = Callable[[np.ndarray], dict[str, np.ndarray]]
 
 
 class Split(abc.ABC):
-    """The faces of some people, numbered from 0."""
+    """The faces of some people, numbered from 0. `people[i]` is whom face i shows."""
 
-    size: int
+    people: np.ndarray
+
+    @property
+    def size(self) -> int:
+        return len(self.people)
 
     @abc.abstractmethod
     def draw(self, count: int, rng: np.random.Generator) -> Pairs:
@@ -39,25 +43,29 @@ class FaceSplit(Split):
     """Aligned faces, from which any pair can be cropped on the fly."""
 
     def __init__(self, people: np.ndarray, images: np.ndarray, landmarks: np.ndarray) -> None:
-        self._people, self._images, self._landmarks = people, images, landmarks
-        self.size = len(people)
+        self.people, self._images, self._landmarks = people, images, landmarks
 
     def draw(self, count: int, rng: np.random.Generator) -> Pairs:
-        return draw_pairs(self._people, count, rng)
+        return draw_pairs(self.people, count, rng)
 
     def cropper(self, regions: Sequence[Region]) -> Cropper:
-        crop = tf.function(functools.partial(crop_regions, regions=regions), FACES_SPEC, autograph=False)
+        crop = _traced_cropping(tuple(regions))
         return lambda faces: {
             name: crops.numpy() for name, crops in crop(self._images[faces], self._landmarks[faces]).items()
         }
 
 
+@functools.lru_cache(maxsize=2)
+def _traced_cropping(regions: tuple[Region, ...]) -> Callable[[np.ndarray, np.ndarray], dict[str, tf.Tensor]]:
+    return tf.function(functools.partial(crop_regions, regions=regions), FACES_SPEC, autograph=False)
+
+
 class RegionPairSplit(Split):
     """Materialised pairs, repeated in a new order as often as needed. Pair i is faces 2i and 2i + 1."""
 
-    def __init__(self, same: np.ndarray, crops: dict[str, np.ndarray]) -> None:
-        self._same, self._crops = same, crops
-        self.size = 2 * len(same)
+    def __init__(self, people: np.ndarray, crops: dict[str, np.ndarray]) -> None:
+        self.people, self._crops = people, crops
+        self._same = people[::2] == people[1::2]
 
     def draw(self, count: int, rng: np.random.Generator) -> Pairs:
         rows = np.resize(rng.permutation(len(self._same)), count)
@@ -145,10 +153,10 @@ def _load_split(data: PreparedData, name: str) -> Split:
     if data.config == FACES:
         faces = data._columns(name, {"person", "image", "landmarks"})
         return FaceSplit(faces["person"], faces["image"], faces["landmarks"])
-    pairs = data._columns(name, {"a": {"regions"}, "b": {"regions"}, "same": True})
+    pairs = data._columns(name, {side: {"person", "regions"} for side in "ab"})
     a, b = pairs["a"]["regions"], pairs["b"]["regions"]
     crops = {}
     for region in list(a):
         both = np.stack([a.pop(region), b.pop(region)], axis=1)
         crops[region] = both.reshape(-1, *both.shape[2:])
-    return RegionPairSplit(pairs["same"], crops)
+    return RegionPairSplit(np.stack([pairs[side]["person"] for side in "ab"], axis=1).ravel(), crops)

@@ -11,6 +11,8 @@ LANDMARKS = ("left_eye", "right_eye", "nose", "left_mouth", "right_mouth")
 MIRRORED_LANDMARKS = (1, 0, 2, 4, 3)
 # Where alignment puts the two eyes and the midpoint of the mouth.
 ANCHORS = ((58.0, 72.0), (102.0, 72.0), (80.0, 121.0))
+# The shares of red, green and blue in grey.
+LUMA = (0.299, 0.587, 0.114)
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 import tensorflow as tf
 
-from hybrid_tf.faces.geometry import CANVAS_HEIGHT, CANVAS_WIDTH, LANDMARKS, Region
+from hybrid_tf.faces.geometry import CANVAS_HEIGHT, CANVAS_WIDTH, LANDMARKS, LUMA, Region
 
-_LUMA = (0.299, 0.587, 0.114)
 # A region's centre and height on the canvas.
 _Window = tuple[tuple[float, float] | str, float]
 
@@ -31,7 +30,7 @@ def crop_regions(images: tf.Tensor, landmarks: tf.Tensor, regions: Iterable[Regi
         colour = _resample(planes, landmarks, windows, *group[0].shape[:2])
         by_channels = {
             channels: tf.unstack(tf.saturate_cast(tf.round(pixels), tf.uint8), len(windows))
-            for channels, pixels in ((3, colour), (1, tf.tensordot(colour, _LUMA, 1)[..., None]))
+            for channels, pixels in ((3, colour), (1, tf.tensordot(colour, LUMA, 1)[..., None]))
         }
         for region in group:
             crops[region.name] = by_channels[region.shape[2]][windows.index((region.centre, region.height))]

@@ -42,10 +42,20 @@ class Contrast:
 
 
 @dataclass(frozen=True)
+class Identity:
+    """The identity signal: `gain` × (the cosine of two faces' embeddings of `dimensions` - `centre`)."""
+
+    dimensions: int
+    gain: float
+    centre: float
+
+
+@dataclass(frozen=True)
 class Architecture:
     """`hybrids` copies of the ConvNets, each with `heads` RBMs; the model averages them all.
 
-    Without `contrast`, pixels are only scaled to between -0.5 and 0.5.
+    Without `contrast`, pixels are only scaled to between -0.5 and 0.5. Without `identity`, it is the
+    paper's architecture.
     """
 
     networks: tuple[Network, ...]
@@ -53,6 +63,7 @@ class Architecture:
     hidden_units: int
     hybrids: int
     heads: int
+    identity: Identity | None = None
 
     @property
     def regions(self) -> tuple[Region, ...]:

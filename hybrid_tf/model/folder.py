@@ -1,7 +1,7 @@
 """A model folder: `model.json` beside `weights.npz`. Neither can hold code."""
 
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from hybrid_tf.errors import ModelError
 from hybrid_tf.model.architecture import Network
 from hybrid_tf.model.convnet import convnet_template, named_convnet_weights
 from hybrid_tf.model.hybrid import Heads, Hybrid
+from hybrid_tf.model.identity import IdentitySignal
 from hybrid_tf.model.manifest import Manifest
 from hybrid_tf.storage import read_arrays, staged, write_arrays
 
@@ -43,9 +44,19 @@ class TrainedModel:
 
     def heads(self, hybrid: int) -> Heads:
         heads = Heads(self.manifest.architecture, self.manifest.architecture.heads)
-        for name, weight in heads.named_weights():
-            weight.assign(self._array(hybrid, name).astype(np.float32))
+        self._assign(hybrid, heads.named_weights())
         return heads
+
+    def identity(self, hybrid: int) -> IdentitySignal | None:
+        if not self.manifest.architecture.identity:
+            return None
+        signal = IdentitySignal(self.manifest.architecture)
+        self._assign(hybrid, signal.named_weights())
+        return signal
+
+    def _assign(self, hybrid: int, weights: Iterable[tuple[str, keras.Variable]]) -> None:
+        for name, weight in weights:
+            weight.assign(self._array(hybrid, name).astype(np.float32))
 
     def _array(self, hybrid: int, name: str) -> np.ndarray:
         return self.weights[f"hybrid{hybrid}/{name}"]
@@ -71,6 +82,8 @@ class TrainedModel:
         architecture = self.manifest.architecture
         expected = [named for network in architecture.networks for named in _template_weights(network)]
         expected += Heads(architecture, architecture.heads).named_weights()
+        if architecture.identity:
+            expected += IdentitySignal(architecture).named_weights()
         for hybrid in range(architecture.hybrids):
             for name, weight in expected:
                 if np.asarray_chkfinite(self._array(hybrid, name)).shape != weight.shape:

@@ -10,6 +10,7 @@ from keras import ops
 from hybrid_tf.layers import ClassificationRBM
 from hybrid_tf.model.architecture import Architecture
 from hybrid_tf.model.convnet import build_convnet, crop_normaliser, last_hidden_layer, named_convnet_weights
+from hybrid_tf.model.identity import IdentitySignal
 from hybrid_tf.model.modes import MODES, exchanged, input_modes
 from hybrid_tf.model.structures import Full
 
@@ -57,8 +58,9 @@ class RelationalFeatures(keras.Layer):
 class Heads(keras.Model):
     """RBMs on shared features. Each votes on a pair and on its exchange: log p(y | x) [B, 2 × count, 2].
 
-    Inputs are `features` [B, R, 8, F] and, for dropout, a 0-or-1 `keep` of the same shape. The mask
-    comes with the data, so an update does not depend on how many devices share the batch.
+    Inputs are `features` [B, R, 8, F], `identity` [B, 1] where the architecture has it, and, for dropout,
+    a 0-or-1 `keep` of the features' shape. The mask comes with the data, so an update does not depend on
+    how many devices share the batch.
     """
 
     def __init__(self, architecture: Architecture, count: int) -> None:
@@ -70,7 +72,7 @@ class Heads(keras.Model):
         self.scale = self.add_weight((regions, 1, width), "ones", trainable=False, name="scale")
         self.rbms = [ClassificationRBM(architecture.hidden_units) for _ in range(count)]
         for rbm in self.rbms:
-            rbm.build((None, self._size))
+            rbm.build((None, self._size + bool(architecture.identity)))
         self.built = True
 
     def call(self, inputs: Mapping[str, Any]) -> Any:
@@ -79,6 +81,8 @@ class Heads(keras.Model):
             keep = ops.cast(inputs["keep"], "float32")
             features *= keep / ops.mean(keep, axis=(1, 2, 3), keepdims=True)
         orders = [ops.reshape(order, (-1, self._size)) for order in (features, exchanged(features))]
+        if "identity" in inputs:
+            orders = [ops.concatenate([order, inputs["identity"]], axis=1) for order in orders]
         return ops.stack([rbm(order) for rbm in self.rbms for order in orders], axis=1)
 
     def named_weights(self) -> Iterator[tuple[str, keras.Variable]]:
@@ -100,17 +104,24 @@ class Hybrid(keras.Model):
         self._architecture = architecture
         self._gradient_scale = convnet_gradient_scale
         self.features = RelationalFeatures(architecture)
+        self.identity = IdentitySignal(architecture) if architecture.identity else None
         self.heads = Heads(architecture, architecture.heads)
         self.built = True
 
     def call(self, inputs: Mapping[str, Any]) -> Any:
         features = self.features(inputs["a"], inputs["b"])
         frozen = ops.stop_gradient(features)
-        features = frozen + self._gradient_scale * (features - frozen)
-        return self.heads({"features": features} | ({"keep": inputs["keep"]} if "keep" in inputs else {}))
+        given = {"features": frozen + self._gradient_scale * (features - frozen)}
+        if self.identity:
+            given["identity"] = self.identity(inputs["a"], inputs["b"])
+        if "keep" in inputs:
+            given["keep"] = inputs["keep"]
+        return self.heads(given)
 
     def named_weights(self) -> Iterator[tuple[str, keras.Variable]]:
         """Every weight under the name that a model folder stores it by."""
         for network, convnet in zip(self._architecture.networks, self.features.convnets, strict=True):
             yield from named_convnet_weights(network.name, convnet)
+        if self.identity:
+            yield from self.identity.named_weights()
         yield from self.heads.named_weights()

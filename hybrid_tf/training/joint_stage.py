@@ -7,10 +7,11 @@ import tensorflow as tf
 from hybrid_tf.data.prepared import Cropper
 from hybrid_tf.data.sampling import Pairs
 from hybrid_tf.model.hybrid import Hybrid, feature_shape
+from hybrid_tf.model.identity import IdentitySignal
 from hybrid_tf.progress import progress_bar
 from hybrid_tf.training.batches import Samples, with_dropout
 from hybrid_tf.training.fitting import Fit, Fitted
-from hybrid_tf.training.rbm_stage import VOTES_OBJECTIVE, vote_labels
+from hybrid_tf.training.rbm_stage import VOTES_OBJECTIVE, joined_head_weights, vote_labels
 from hybrid_tf.training.run import Run
 
 
@@ -28,19 +29,28 @@ def _epoch_samples(run: Run, name: str, epoch: int) -> Samples:
 
 
 def _assemble(
-    run: Run, strategy: tf.distribute.Strategy, convnets: list[Fitted], rbms: list[Fitted]
+    run: Run,
+    strategy: tf.distribute.Strategy,
+    convnets: list[Fitted],
+    identity: IdentitySignal | None,
+    rbms: list[Fitted],
 ) -> Hybrid:
     with strategy.scope():
         hybrid = Hybrid(run.recipe.architecture, run.recipe.convnet_gradient_scale)
     for convnet, fitted in zip(hybrid.features.convnets, convnets, strict=True):
         convnet.set_weights(fitted.weights)
-    # Each head was trained behind the same mean and scale.
-    hybrid.heads.set_weights(rbms[0].weights[:2] + [weight for rbm in rbms for weight in rbm.weights[2:]])
+    if hybrid.identity and identity:
+        hybrid.identity.set_weights(identity.get_weights())
+    hybrid.heads.set_weights(joined_head_weights(rbms))
     return hybrid
 
 
 def fine_tune(
-    run: Run, strategy: tf.distribute.Strategy, convnets: list[Fitted], rbms: list[Fitted]
+    run: Run,
+    strategy: tf.distribute.Strategy,
+    convnets: list[Fitted],
+    identity: IdentitySignal | None,
+    rbms: list[Fitted],
 ) -> list[Fitted]:
     """Returns a result for each hybrid. Where no epoch does better on validation, it keeps its start."""
     recipe = run.recipe
@@ -50,7 +60,7 @@ def fine_tune(
             if not fit.pairs_left():
                 continue
             hybrid = _assemble(
-                run, strategy, convnets, rbms[index * recipe.heads : (index + 1) * recipe.heads]
+                run, strategy, convnets, identity, rbms[index * recipe.heads : (index + 1) * recipe.heads]
             )
             crop = run.data.split("validation").cropper(recipe.architecture.regions)
             validation = _samples(crop, run.validation_pairs())

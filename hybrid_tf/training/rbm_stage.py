@@ -8,11 +8,14 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
+from hybrid_tf.data.sampling import Pairs
 from hybrid_tf.model.hybrid import Heads, feature_shape, same_probability
+from hybrid_tf.model.identity import IdentitySignal
 from hybrid_tf.progress import progress_bar
 from hybrid_tf.training.batches import Samples, with_dropout
 from hybrid_tf.training.features import FeatureExtractor, standardisation
 from hybrid_tf.training.fitting import Fit, Fitted, Objective
+from hybrid_tf.training.identity_stage import pair_comparer
 from hybrid_tf.training.run import Run
 
 # The paper fits no threshold: a pair goes to the likelier class.
@@ -34,46 +37,65 @@ def vote_labels(same: np.ndarray) -> np.ndarray:
     return same.astype(np.float32)[:, None]
 
 
-def _samples(features: np.ndarray, same: np.ndarray, order: np.ndarray) -> Samples:
+def _samples(inputs: dict[str, np.ndarray], same: np.ndarray, order: np.ndarray) -> Samples:
     return Samples(
-        len(order), lambda rows: ({"features": features[order[rows]]}, vote_labels(same[order[rows]]))
+        len(order),
+        lambda rows: (
+            {key: array[order[rows]] for key, array in inputs.items()},
+            vote_labels(same[order[rows]]),
+        ),
     )
 
 
 class _Source:
     """Each head's training samples: from its own resample of one pool, or from new pairs every epoch."""
 
-    def __init__(self, run: Run, extractor: FeatureExtractor) -> None:
+    def __init__(self, run: Run, extractor: FeatureExtractor, identity: IdentitySignal | None) -> None:
         self._run, self._extractor = run, extractor
-        self._pool: tuple[np.ndarray, np.ndarray] | None = None
+        self._comparers = {
+            name: pair_comparer(identity, run.data.split(name), run.recipe.architecture.regions)
+            for name in ("validation", "rbm")
+            if identity
+        }
+        pairs = run.validation_pairs()
+        inputs = self._inputs("validation", pairs, extractor.stored("validation", pairs))
+        self.validation = _samples(inputs, pairs.same, np.arange(len(pairs.same)))
+
+        self._pool: tuple[dict[str, np.ndarray], np.ndarray] | None = None
         self.standardisation: tuple[np.ndarray, np.ndarray] | None = None
         if pool := run.recipe.feature_pool:
             pairs = run.data.split("rbm").draw(pool.pairs, run.random("feature pool"))
-            self._pool = extractor.stored("rbm", pairs), pairs.same
-            self.standardisation = standardisation(self._pool[0], pool.deviation)
+            features = extractor.stored("rbm", pairs)
+            self._pool = self._inputs("rbm", pairs, features), pairs.same
+            self.standardisation = standardisation(features, pool.deviation)
+
+    def _inputs(self, split: str, pairs: Pairs, features: np.ndarray) -> dict[str, np.ndarray]:
+        return {"features": features} | (
+            {"identity": self._comparers[split](pairs)} if self._comparers else {}
+        )
 
     def samples(self, head: str, epoch: int) -> Samples:
         run, count, rng = self._run, self._run.recipe.rbm.pairs, self._run.random(head, epoch)
         if self._pool:
-            features, same = self._pool
+            inputs, same = self._pool
             resample = run.random(head, "resample").integers(len(same), size=len(same))
-            samples = _samples(features, same, np.resize(rng.permutation(resample), count))
+            samples = _samples(inputs, same, np.resize(rng.permutation(resample), count))
         else:
             people = run.data.split("rbm")
             pairs = people.draw(count, rng)
-            samples = _samples(self._extractor.extract(people, pairs), pairs.same, rng.permutation(count))
+            inputs = self._inputs("rbm", pairs, self._extractor.extract(people, pairs))
+            samples = _samples(inputs, pairs.same, rng.permutation(count))
         return with_dropout(samples, feature_shape(run.recipe.architecture), run.recipe.dropout, rng)
 
 
-def train_rbms(run: Run, strategy: tf.distribute.Strategy, convnets: list[Fitted]) -> list[Fitted]:
+def train_rbms(
+    run: Run, strategy: tf.distribute.Strategy, convnets: list[Fitted], identity: IdentitySignal | None
+) -> list[Fitted]:
     """Returns a result for each head of each hybrid. Its weights are those of a Heads with one RBM."""
     recipe = run.recipe
     fits = [Fit(run.folder, f"rbms/{index}", recipe.rbm) for index in range(recipe.hybrids * recipe.heads)]
     if left := [fit for fit in fits if fit.pairs_left()]:
-        extractor = FeatureExtractor(run, convnets)
-        pairs = run.validation_pairs()
-        validation = _samples(extractor.stored("validation", pairs), pairs.same, np.arange(len(pairs.same)))
-        source = _Source(run, extractor)
+        source = _Source(run, FeatureExtractor(run, convnets), identity)
         with progress_bar("Stage 2, RBMs", sum(fit.pairs_left() for fit in left)) as bar:
             for fit in left:
                 run.seed_initial_weights(fit.name)
@@ -83,5 +105,11 @@ def train_rbms(run: Run, strategy: tf.distribute.Strategy, convnets: list[Fitted
                     head.mean.assign(source.standardisation[0])
                     head.scale.assign(source.standardisation[1])
                 training: Callable[[int], Samples] = functools.partial(source.samples, fit.name)
-                bar.say(f"{fit.name}: {fit.run(head, VOTES_OBJECTIVE, training, validation, bar.advance)}")
+                fitted = fit.run(head, VOTES_OBJECTIVE, training, source.validation, bar.advance)
+                bar.say(f"{fit.name}: {fitted}")
     return [fit.so_far() for fit in fits]
+
+
+def joined_head_weights(rbms: list[Fitted]) -> list[np.ndarray]:
+    """Those of one Heads with all of these RBMs. Each was trained behind the same mean and scale."""
+    return rbms[0].weights[:2] + [weight for rbm in rbms for weight in rbm.weights[2:]]

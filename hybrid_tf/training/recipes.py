@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from hybrid_tf.faces.geometry import REGIONS
-from hybrid_tf.model.architecture import Architecture, Contrast, networks_for
+from hybrid_tf.model.architecture import Architecture, Contrast, Identity, networks_for
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class Recipe:
     """
     Attributes:
         share_mirrored: Whether a left and a right region share one ConvNet.
+        identity: Needs a colour region, and the mirror of each.
         warm_start: First trains one grey network a place, on its scales mixed, from which the others start.
         all_modes: Whether stage 1 shows each pair in all eight modes, or in one at random.
         feature_pool: Without one, each RBM epoch extracts the raw features of new pairs.
@@ -50,6 +51,7 @@ class Recipe:
     structure: str
     share_mirrored: bool
     contrast: Contrast | None
+    identity: Identity | None
     initializer: str
     hidden_units: int
     hybrids: int
@@ -67,7 +69,9 @@ class Recipe:
     @property
     def architecture(self) -> Architecture:
         networks = networks_for(self.regions, self.structure, self.share_mirrored)
-        return Architecture(networks, self.contrast, self.hidden_units, self.hybrids, self.heads)
+        return Architecture(
+            networks, self.contrast, self.hidden_units, self.hybrids, self.heads, self.identity
+        )
 
 
 # The paper's rates are for one sample at a time, so each is multiplied by the samples in a step:
@@ -79,6 +83,7 @@ PAPER = Recipe(
     structure="S0",
     share_mirrored=False,
     contrast=None,
+    identity=None,
     initializer="random_uniform",
     hidden_units=8,
     hybrids=5,
@@ -128,6 +133,7 @@ SMOKE = replace(
         "left_eye_medium_grey",
         "right_eye_medium_grey",
     ),
+    identity=Identity(dimensions=96, gain=4.0, centre=0.24),
     validation_pairs=100,
     warm_start=Schedule(
         epochs=2, pairs=3_000, batch_size=64, optimizer="adam", learning_rate=1e-3, decay=0.5

@@ -13,6 +13,7 @@ from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.model.manifest import Manifest, Seen
 from hybrid_tf.training.convnet_stage import train_convnets
 from hybrid_tf.training.fitting import Fitted
+from hybrid_tf.training.identity_stage import train_identity
 from hybrid_tf.training.joint_stage import fine_tune
 from hybrid_tf.training.rbm_stage import THRESHOLD, train_rbms
 from hybrid_tf.training.run import Run
@@ -26,8 +27,9 @@ def train(run: Run, strategy: tf.distribute.Strategy) -> Manifest:
     # Read first, so that damaged records are found before any training.
     seen = _seen(run)
     convnets = train_convnets(run, strategy)
-    rbms = train_rbms(run, strategy, convnets)
-    tuned = fine_tune(run, strategy, convnets, rbms)
+    identity = train_identity(run)
+    rbms = train_rbms(run, strategy, convnets, identity)
+    tuned = fine_tune(run, strategy, convnets, identity, rbms)
 
     manifest = Manifest(
         architecture=run.recipe.architecture,

@@ -54,8 +54,9 @@ def test_reordering_features_equals_exchanging_the_faces(hybrid, faces):
 def test_dropout_zeroes_features_and_rescales_the_rest(hybrid):
     features = np.random.default_rng(0).normal(size=(2, 3, 8, 80)).astype(np.float32)
     keep = np.broadcast_to(np.arange(80) % 2 == 0, features.shape).copy()
-    dropped = hybrid.heads({"features": features, "keep": keep})
-    np.testing.assert_allclose(dropped, hybrid.heads({"features": 2 * features * keep}), atol=1e-5)
+    identity = {"identity": np.full((2, 1), 30, np.float32)}
+    dropped = hybrid.heads({"features": features, "keep": keep} | identity)
+    np.testing.assert_allclose(dropped, hybrid.heads({"features": 2 * features * keep} | identity), atol=1e-5)
 
 
 def test_every_weight_has_its_own_name(hybrid):

@@ -50,8 +50,13 @@ def test_probability_averages_hybrids_heads_and_orders(faces):
     architecture = replace(SMOKE, regions=SMOKE.regions[2:], hybrids=2, heads=2).architecture
     hybrids = [random_hybrid(architecture, seed) for seed in range(2)]
     crops = [crop_regions(*face, architecture.regions) for face in faces]
+
+    def rbm_inputs(hybrid, a, b):
+        relational = (hybrid.features(a, b) - hybrid.heads.mean) * hybrid.heads.scale
+        return np.hstack([np.reshape(relational, (3, -1)), hybrid.identity(a, b)])
+
     votes = [
-        np.exp(rbm(np.reshape((each.features(*order) - each.heads.mean) * each.heads.scale, (3, -1))))[:, 1]
+        np.exp(rbm(rbm_inputs(each, *order)))[:, 1]
         for each in hybrids
         for rbm in each.heads.rbms
         for order in (crops, crops[::-1])

@@ -10,7 +10,7 @@ from hybrid_tf.data.prepared import PreparedData
 from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.training.fitting import Fit
 from hybrid_tf.training.rbm_stage import VOTES_OBJECTIVE
-from hybrid_tf.training.recipes import FAST, PAPER, FeaturePool, Schedule
+from hybrid_tf.training.recipes import FAST, PAPER, SMOKE, FeaturePool, Schedule
 from hybrid_tf.training.run import Run
 from hybrid_tf.training.train import train
 
@@ -18,7 +18,8 @@ from hybrid_tf.training.train import train
 STEPS = Schedule(epochs=1, pairs=10, batch_size=4, optimizer="sgd", learning_rate=0.02, decay=1.0)
 TINY_FAST = replace(
     FAST,
-    regions=("nose_small_grey",),
+    regions=("nose_small_colour",),
+    identity=SMOKE.identity,
     heads=2,
     validation_pairs=6,
     warm_start=None,
@@ -49,7 +50,7 @@ def test_gradients_reach_every_convnet_in_stage_3():
 def test_the_convnets_gradient_is_scaled_and_the_rbms_is_not():
     architecture = TINY_FAST.architecture
     crops = {
-        side: {"nose_small_grey": np.random.default_rng(seed).uniform(0, 255, (1, 31, 31, 1))}
+        side: {"nose_small_colour": np.random.default_rng(seed).uniform(0, 255, (1, 31, 31, 3))}
         for seed, side in enumerate("ab")
     }
     plain, scaled = Hybrid(architecture), Hybrid(architecture, convnet_gradient_scale=0.06)
@@ -73,7 +74,7 @@ def runs_on_one_and_two_devices(built_data, two_devices, tmp_path_factory):
     return runs
 
 
-@pytest.mark.parametrize("name", ["convnets/nose_small_grey", "rbms/1", "hybrids/0"])
+@pytest.mark.parametrize("name", ["convnets/nose_small_colour", "rbms/1", "hybrids/0"])
 def test_two_devices_give_the_same_update_as_one(runs_on_one_and_two_devices, name):
     one, two = (Fit(run.folder, name, STEPS).so_far() for run in runs_on_one_and_two_devices)
     assert [score.loss for score in two.scores] == pytest.approx(

@@ -1,0 +1,127 @@
+"""The identity signal, which is not in the paper: each face is embedded alone, and the RBM sees the cosine.
+
+The embedding is a linear map, learned from identity labels, of fixed descriptors: how much gradient points
+in each of eight directions, and what colour there is, in each cell of a grid over every colour region.
+"""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from hybrid_tf.faces.geometry import LUMA, Region
+from hybrid_tf.model.architecture import Architecture
+
+# A direction counts only where it has more than this share of the strongest one.
+_RIVALRY = 0.7
+_CELL, _CELL_STRIDE = 5, 4
+# Of log red, green and blue: brightness, and two stressed differences.
+_OPPONENTS = np.array([[1 / 3, 3, 0], [1 / 3, -3, -3], [1 / 3, 0, 3]], np.float32)
+_DARKEST = 16.0
+_COLOUR_WEIGHT = 0.3
+# What each channel of a cell becomes when the face is flipped.
+_FLIPPED_CHANNELS = np.array([4, 3, 2, 1, 0, 7, 6, 5, 8, 9, 10], np.int32)
+
+
+def describe(crops: Mapping[str, Any], regions: Sequence[Region]) -> list[Any]:
+    """A descriptor [B, K] for each colour region, or left and right pair. Flipping a face changes none."""
+    colour = sorted((region for region in regions if region.shape[2] == 3), key=lambda region: region.shape)
+    cells = {}
+    for _, group in itertools.groupby(colour, lambda region: region.shape):
+        names = [region.name for region in group]
+        together = _cells(ops.concatenate([crops[name] for name in names], axis=0))
+        cells.update(zip(names, ops.split(together, len(names)), strict=True))
+    descriptors = []
+    for region in _described(regions):
+        flipped = ops.take(ops.flip(cells[region.mirror], axis=2), _FLIPPED_CHANNELS, axis=3)
+        both = (cells[region.name] + flipped)[:, :, : _grid(region)[1]]
+        descriptors.append(ops.reshape(both, (-1, _descriptor_size(region))))
+    return descriptors
+
+
+def _described(regions: Sequence[Region]) -> list[Region]:
+    return [region for region in regions if region.shape[2] == 3 and region.name <= region.mirror]
+
+
+def _grid(region: Region) -> tuple[int, int]:
+    """The rows and columns of cells that are kept. A region that is its own mirror needs only its left."""
+    rows, columns = ((side - 2 - _CELL) // _CELL_STRIDE + 1 for side in region.shape[:2])
+    return rows, (columns + 1) // 2 if region.name == region.mirror else columns
+
+
+def _descriptor_size(region: Region) -> int:
+    rows, columns = _grid(region)
+    return rows * columns * len(_FLIPPED_CHANNELS)
+
+
+def _cells(crops: Any) -> Any:
+    """From colour crops [B, H, W, 3] to cells [B, rows, columns, 11]."""
+    pixels = ops.transpose(ops.cast(crops, "float32"), (0, 3, 1, 2))
+    grey = sum(share * plane for share, plane in zip(LUMA, ops.unstack(pixels, axis=1), strict=True))
+    height, width = grey.shape[1:]
+    (smooth_y, slope_y), (smooth_x, slope_x) = _sobel(height), _sobel(width)
+    across = ops.matmul(smooth_y, ops.matmul(grey, slope_x.T))
+    down = ops.matmul(slope_y, ops.matmul(grey, smooth_x.T))
+    half = [across, (across + down) * 0.5**0.5, down, (down - across) * 0.5**0.5]
+    strongest = ops.maximum(
+        ops.maximum(ops.abs(half[0]), ops.abs(half[1])), ops.maximum(ops.abs(half[2]), ops.abs(half[3]))
+    )
+    slopes = ops.stack([*half, *(-slope for slope in half)], axis=1)
+    gradients = ops.sqrt(_pooled(ops.relu(slopes - _RIVALRY * strongest[:, None])))
+
+    colours = _pooled(ops.log(pixels[:, :, 1:-1, 1:-1] + _DARKEST))
+    colours = ops.matmul(colours - ops.mean(colours, axis=(1, 2), keepdims=True), _OPPONENTS)
+    return ops.concatenate([_unit(gradients), _COLOUR_WEIGHT * _unit(colours)], axis=3)
+
+
+def _sobel(length: int) -> tuple[np.ndarray, np.ndarray]:
+    """The two halves of Sobel's filter as matrices [length - 2, length]."""
+    before, here, after = (np.eye(length - 2, length, shift, np.float32) for shift in range(3))
+    return (before + 2 * here + after) / 4, (after - before) / 2
+
+
+def _pooled(planes: Any) -> Any:
+    """The cells' means [B, rows, columns, C] of planes [B, C, H, W]."""
+    down, across = (
+        sum(np.eye(length - _CELL + 1, length, shift, np.float32) for shift in range(_CELL))[::_CELL_STRIDE]
+        for length in planes.shape[2:]
+    )
+    return ops.transpose(ops.matmul(down / _CELL, ops.matmul(planes, across.T / _CELL)), (0, 2, 3, 1))
+
+
+def _unit(values: Any) -> Any:
+    axes = tuple(range(1, len(values.shape)))
+    return values * ops.rsqrt(ops.sum(ops.square(values), axis=axes, keepdims=True) + 1e-4)
+
+
+class IdentitySignal(keras.Layer):
+    """Maps two faces' uint8 crops, by region name, to the feature [B, 1] that joins the relational ones."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__(trainable=False)
+        assert architecture.identity
+        self._identity, self._regions = architecture.identity, architecture.regions
+        size = sum(map(_descriptor_size, _described(self._regions)))
+        self.mean = self.add_weight((size,), "zeros", trainable=False, name="mean")
+        self.kernel = self.add_weight(
+            (size, self._identity.dimensions), "zeros", trainable=False, name="kernel"
+        )
+        self.built = True
+
+    def embed(self, crops: Mapping[str, Any]) -> Any:
+        """Unit vectors [B, D]."""
+        descriptors = ops.concatenate(describe(crops, self._regions), axis=1)
+        return _unit(ops.matmul(descriptors - self.mean, self.kernel))
+
+    def compare(self, a: Any, b: Any) -> Any:
+        return self._identity.gain * (ops.sum(a * b, axis=1, keepdims=True) - self._identity.centre)
+
+    def call(self, a: Mapping[str, Any], b: Mapping[str, Any]) -> Any:
+        both = {name: ops.concatenate([a[name], b[name]], axis=0) for name in a}
+        return self.compare(*ops.split(self.embed(both), 2))
+
+    def named_weights(self) -> Iterator[tuple[str, keras.Variable]]:
+        yield from ((f"identity/{weight.name}", weight) for weight in self.weights)

@@ -1,0 +1,31 @@
+import numpy as np
+from scipy.linalg import subspace_angles
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+from hybrid_tf.training import identity_stage
+from hybrid_tf.training.identity_stage import fit_embedding
+
+
+def faces(sizes, seed=0):
+    """People differ in three of twelve directions, and their photos far more in the others."""
+    rng = np.random.default_rng(seed)
+    people = np.repeat(np.arange(len(sizes)), sizes)
+    points = rng.normal(size=(len(people), 12)) * np.linspace(0.3, 4, 12)
+    points[:, :3] += rng.normal(size=(len(sizes), 3))[people]
+    return points @ np.linalg.qr(rng.normal(size=(12, 12)))[0] + 5, people
+
+
+def test_without_shrinkage_the_embedding_spans_scikit_learns_discriminants(monkeypatch):
+    monkeypatch.setattr(identity_stage, "_SHRINKAGE", 0)
+    points, people = faces([2, 3, 9] * 20)
+    mean, kernel = fit_embedding([points[:, :5], points[:, 5:]], people, 3)
+    expected = LinearDiscriminantAnalysis(solver="eigen").fit(points, people).scalings_[:, :3]
+    np.testing.assert_allclose(mean, points.mean(axis=0), atol=1e-5)
+    assert subspace_angles(kernel, expected).max() < 1e-4
+
+
+def test_one_person_with_most_of_the_photos_does_not_pull_the_mean():
+    points, people = faces([1000] + [4] * 100)
+    points[people == 0] += 100
+    mean, _ = fit_embedding([points], people, 3)
+    np.testing.assert_allclose(mean, 5 + 100 * 20 / 420, atol=0.5)
