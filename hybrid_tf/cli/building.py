@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
+from hybrid_tf.cli.options import RecipeName, named_recipe
 from hybrid_tf.data.sampling import DEFAULT_SAMPLE_PAIRS
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.runtime import start_tensorflow
-from hybrid_tf.training.recipes import RECIPES
 
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Decides every random draw.")]
 
@@ -58,7 +58,7 @@ def train(
     output: Annotated[
         Path, typer.Option(metavar="RUN", help="The run's folder. The model lands in RUN/model.")
     ],
-    recipe: Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(RECIPES)}.")] = "fast",
+    recipe: RecipeName = "fast",
     devices: Annotated[
         int | None,
         typer.Option(
@@ -68,8 +68,7 @@ def train(
     seed: Seed = 0,
 ) -> None:
     """Train all three stages, and print the model's folder. The same command again resumes."""
-    if recipe not in RECIPES:
-        raise HybridTFError(f"--recipe {recipe}: no such recipe; choose from {', '.join(RECIPES)}")
+    settings = named_recipe(recipe)
     _start_with_train_extra()
     from hybrid_tf.data.prepared import PreparedData
     from hybrid_tf.training.devices import choose_strategy
@@ -77,7 +76,7 @@ def train(
     from hybrid_tf.training.train import train as train_stages
 
     strategy = choose_strategy(devices)
-    run = Run(output, PreparedData.find(data), RECIPES[recipe], seed)
+    run = Run(output, PreparedData.find(data), settings, seed)
     _say(f"Training with the {recipe} recipe on {run.data.folder}")
     validation = train_stages(run, strategy).validation
     kept = "kept" if any(validation["fine_tuning_epoch_kept"]) else "did not keep"

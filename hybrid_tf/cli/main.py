@@ -3,6 +3,7 @@
 import io
 import sys
 import traceback
+from collections.abc import Callable
 
 import typer
 
@@ -22,11 +23,15 @@ for command in (using.verify, using.evaluate, using.export, building.prepare, bu
 
 
 def main() -> None:
+    run_command(app)
+
+
+def run_command(command: Callable[[], object]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Lists are read as UTF-8, so their names are written as that, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
-        app()
+        command()
     except HybridTFError as error:
         print("hybrid-tf:", *str(error).splitlines(), file=sys.stderr)
     except OSError as error:

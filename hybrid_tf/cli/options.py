@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+from hybrid_tf.errors import HybridTFError
+from hybrid_tf.training.recipes import RECIPES, Recipe
+
 Model = Annotated[Path, typer.Option(metavar="DIR", help="A model folder.", show_default="the bundled model")]
 Root = Annotated[
     Path | None,
@@ -13,3 +16,10 @@ Root = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+RecipeName = Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(RECIPES)}.")]
+
+
+def named_recipe(name: str) -> Recipe:
+    if name not in RECIPES:
+        raise HybridTFError(f"--recipe {name}: no such recipe; choose from {', '.join(RECIPES)}")
+    return RECIPES[name]

@@ -1,0 +1,33 @@
+"""Accuracies from the columns of per-pair scores."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from hybrid_tf.evaluation.metrics import standard_error
+
+STEPS = {
+    "convnet": "one ConvNet (mean)",
+    "rbm": "one RBM (mean)",
+    "fine_tuned": "one fine-tuned RBM (mean)",
+    "probability": "all averaged: the model",
+    "paper_architecture": "the model without the identity signal",
+}
+# These columns hold the share of the networks that say "same". The others hold a probability.
+_SHARES = ("convnet", "rbm", "fine_tuned")
+
+
+def correctness(scores: Mapping[str, np.ndarray], column: str) -> np.ndarray:
+    """For each pair, the share of a step's verdicts that are right, at a fixed 0.5."""
+    said_same = scores[column] if column in _SHARES else (scores[column] > 0.5).astype(float)
+    return np.where(scores["label"] == 1, said_same, 1 - said_same)
+
+
+def accuracy_table(scores: Mapping[str, np.ndarray]) -> str:
+    """As Markdown. The standard error is over folds where there are several."""
+    folds = scores.get("fold", np.zeros_like(scores["label"]))
+    lines = [f"| on {len(folds):,} pairs, {int(scores['failed'].sum())} failed | accuracy, % |", "|---|---|"]
+    for column, title in STEPS.items():
+        correct = 100 * correctness(scores, column)
+        lines.append(f"| {title} | {correct.mean():.2f} ± {standard_error(correct, folds):.2f} |")
+    return "\n".join(lines)

@@ -1,0 +1,120 @@
+"""LFW View 2, unrestricted: a model trained from nothing for each held-out group of folds."""
+
+import csv
+import hashlib
+import json
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from benchmarks.accuracy_table import accuracy_table
+from benchmarks.options import Data, LfwFolder
+from hybrid_tf.cli.main import run_command
+from hybrid_tf.cli.options import RecipeName, named_recipe
+from hybrid_tf.data.lfw import Lfw
+from hybrid_tf.data.sampling import split_people
+from hybrid_tf.errors import HybridTFError
+from hybrid_tf.runtime import start_tensorflow
+from hybrid_tf.storage import staged
+from hybrid_tf.training.recipes import Recipe
+
+RESULTS = Path(__file__).with_name("results") / "lfw_view2.csv"
+
+Row = Mapping[str, Any]
+
+
+def training_people(lfw: Lfw, held_out: Sequence[int]) -> dict[str, list[str]]:
+    """Only people whom another fold's pairs name: anyone else might belong to a held-out fold."""
+    counts = {person: len(lfw.photos[person]) for person, fold in lfw.folds().items() if fold not in held_out}
+    return split_people(counts, seed=0)
+
+
+def read_rows(path: Path) -> list[Row]:
+    return list(csv.DictReader(path.read_text(encoding="utf-8").splitlines())) if path.exists() else []
+
+
+def as_columns(rows: Sequence[Row]) -> dict[str, np.ndarray]:
+    return {name: np.array([float(row[name]) for row in rows]) for name in rows[0] if name != "settings"}
+
+
+def _write_rows(path: Path, rows: Sequence[Row]) -> None:
+    with staged(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        table = csv.DictWriter(file, rows[0], lineterminator="\n")
+        table.writeheader()
+        table.writerows(rows)
+
+
+def settings_tag(recipe: Recipe, folds_a_run: int) -> str:
+    """Tells apart runs whose scores must not be mixed."""
+    digest = hashlib.sha256(json.dumps([asdict(recipe), folds_a_run]).encode()).hexdigest()
+    return f"{recipe.name}-{digest[:8]}"
+
+
+def _run_group(lfw: Lfw, data: Path, folder: Path, recipe: Recipe, held_out: Sequence[int]) -> list[Row]:
+    import tensorflow as tf
+
+    from benchmarks.steps import score_steps, train_relational_twin
+    from hybrid_tf.data.prepared import PreparedData
+    from hybrid_tf.data.records import FACES
+    from hybrid_tf.data.regrouped import RegroupedFaces
+    from hybrid_tf.training.run import Run
+    from hybrid_tf.training.train import train
+
+    prepared = PreparedData.find(data)
+    if prepared.config != FACES:
+        raise HybridTFError(f"{data}: holds no faces; prepare it with --only faces")
+    people = tuple((split, frozenset(names)) for split, names in training_people(lfw, held_out).items())
+    run = Run(folder, RegroupedFaces(prepared.folder, people, f"pairs.txt without folds {held_out}"), recipe)
+    resumed, start = folder.exists(), time.monotonic()
+    train(run, tf.distribute.get_strategy())
+    # A resumed run's earlier time is unknown.
+    minutes = "nan" if resumed else f"{(time.monotonic() - start) / 60:.1f}"
+
+    pairs = [pair for pair in lfw.pairs("pairs.txt") if pair.fold in held_out]
+    scores = score_steps(run, train_relational_twin(run), [pair.paths for pair in pairs])
+    rows: list[Row] = []
+    numbers: Counter[int | None] = Counter()
+    for index, pair in enumerate(pairs):
+        numbers[pair.fold] += 1
+        values = {name: f"{column[index]:.6g}" for name, column in scores.items()}
+        rows.append({"fold": pair.fold, "pair": numbers[pair.fold], **values, "training_minutes": minutes})
+    return rows
+
+
+def main(
+    lfw_folder: LfwFolder,
+    data: Data,
+    output: Annotated[Path, typer.Option(metavar="RUNS", help="The folder for the training runs.")],
+    results: Annotated[
+        Path, typer.Option(metavar="FILE", help="The scores, which each run adds to.")
+    ] = RESULTS,
+    recipe: RecipeName = "fast",
+    folds_a_run: Annotated[
+        int, typer.Option(min=1, max=5, metavar="N", help="1 gives the paper's ten runs.")
+    ] = 2,
+    most_runs: Annotated[int, typer.Option(min=0, metavar="N", help="Stop after this many runs.")] = 10,
+) -> None:
+    """Run the folds that FILE lacks, and print the accuracy over all that it has."""
+    settings, lfw, rows = named_recipe(recipe), Lfw.in_folder(lfw_folder), read_rows(results)
+    tag = settings_tag(settings, folds_a_run)
+    if any(row.get("settings") != tag for row in rows):
+        raise HybridTFError(f"{results}: holds the scores of other settings; choose another --results")
+    left = sorted(set(lfw.folds().values()) - {int(row["fold"]) for row in rows})
+    start_tensorflow()
+    for first in range(0, len(left), folds_a_run)[:most_runs]:
+        held_out = left[first : first + folds_a_run]
+        folder = output / "_".join(["without", *map(str, held_out)])
+        rows += [{**row, "settings": tag} for row in _run_group(lfw, data, folder, settings, held_out)]
+        _write_rows(results, rows)
+    if rows:
+        print(accuracy_table(as_columns(rows)))
+
+
+if __name__ == "__main__":
+    run_command(lambda: typer.run(main))

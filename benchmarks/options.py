@@ -1,0 +1,9 @@
+"""Arguments that the benchmarks share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+LfwFolder = Annotated[Path, typer.Argument(metavar="LFW_FOLDER", help="Holds lfw/ and LFW's pair lists.")]
+Data = Annotated[Path, typer.Argument(metavar="DATA", help="What `hybrid-tf prepare` made of it.")]

@@ -1,0 +1,68 @@
+import itertools
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from benchmarks import lfw_view2
+from benchmarks.accuracy_table import correctness
+from benchmarks.lfw_view1 import development_pairs
+from hybrid_tf import HybridTFError, Verifier
+from hybrid_tf.data.lfw import Lfw
+from hybrid_tf.model.manifest import Manifest
+from hybrid_tf.training.recipes import RECIPES
+from tests.training.test_stages import TINY_FAST
+
+
+def test_development_pairs_are_balanced_and_show_only_test_people(lfw):
+    pairs = development_pairs(lfw, 2000)
+    assert [a.parent == b.parent for a, b in pairs] == [True, False] * 1000
+    assert all(a != b for a, b in pairs)
+    assert {photo.parent.name for pair in pairs for photo in pair} <= set(lfw.splits(seed=0)["test"])
+
+
+def test_no_person_of_a_held_out_fold_is_trained_on(lfw):
+    trained = set(itertools.chain(*lfw_view2.training_people(lfw, [3, 4]).values()))
+    folds = {
+        pair.fold for pair in lfw.pairs("pairs.txt") if trained & {path.parent.name for path in pair.paths}
+    }
+    assert folds == {1, 2, 5, 6, 7, 8, 9, 10}
+
+
+def test_shares_count_in_part_and_probabilities_whole():
+    scores = {"label": np.array([1, 0]), "rbm": np.array([0.8, 0.4]), "probability": np.array([0.8, 0.6])}
+    assert correctness(scores, "rbm") == pytest.approx([0.8, 0.6])
+    assert correctness(scores, "probability") == pytest.approx([1, 0])
+
+
+def test_view_2_trains_without_a_fold_and_records_its_scores(
+    built_data, small_lfw, tmp_path, monkeypatch, capsys
+):
+    source = shutil.copytree(small_lfw, tmp_path / "source")
+    people = [person for person, photos in Lfw.in_folder(source).photos.items() if len(photos) == 3]
+    rows = [
+        row
+        for fold in (people[:8], people[8:16])
+        for row in [f"{a}\t1\t2" for a in fold]
+        + [f"{a}\t1\t{b}\t2" for a, b in zip(fold, fold[::-1], strict=True)]
+    ]
+    (source / "pairs.txt").write_text("\n".join(["2\t8", *rows]))
+    monkeypatch.setitem(RECIPES, "tiny", TINY_FAST)
+    monkeypatch.setitem(RECIPES, "other", replace(TINY_FAST, heads=1))
+    arguments = source, built_data, tmp_path / "runs", tmp_path / "scores.csv"
+    lfw_view2.main(*arguments, "tiny", folds_a_run=1, most_runs=1)
+    assert "on 16 pairs, 0 failed" in capsys.readouterr().out
+
+    scores, run = lfw_view2.as_columns(lfw_view2.read_rows(arguments[3])), tmp_path / "runs/without_1"
+    assert list(scores["fold"]) == [1] * 16 and list(scores["pair"]) == list(range(1, 17))
+    assert list(scores["label"]) == [1] * 8 + [0] * 8
+    pairs = Lfw.in_folder(source).pairs("pairs.txt")[:16]
+    for column, model in (("probability", run / "model"), ("paper_architecture", run / "relational/model")):
+        manifest, verifier = Manifest.read(model), Verifier.load(model)
+        assert list(filter(manifest.seen[0].has_person, people)) == people[8:16]
+        assert bool(manifest.architecture.identity) == (column == "probability")
+        expected = [verifier.verify(*pair.paths).probability for pair in pairs]
+        assert scores[column] == pytest.approx(expected, abs=1e-4)
+    with pytest.raises(HybridTFError, match="other settings"):
+        lfw_view2.main(*arguments, "other", folds_a_run=1)
