@@ -29,7 +29,7 @@ _FLIPPED_CHANNELS = np.array([4, 3, 2, 1, 0, 7, 6, 5, 8, 9, 10], np.int32)
 def describe(crops: Mapping[str, Any], regions: Sequence[Region]) -> list[Any]:
     """A descriptor [B, K] for each colour region, or left and right pair. Flipping a face changes none."""
     colour = sorted((region for region in regions if region.shape[2] == 3), key=lambda region: region.shape)
-    cells = {}
+    cells: dict[str, Any] = {}
     for _, group in itertools.groupby(colour, lambda region: region.shape):
         names = [region.name for region in group]
         together = _cells(ops.concatenate([crops[name] for name in names], axis=0))
@@ -61,7 +61,7 @@ def _cells(crops: Any) -> Any:
     """From colour crops [B, H, W, 3] to cells [B, rows, columns, 11]."""
     pixels = ops.transpose(ops.cast(crops, "float32"), (0, 3, 1, 2))
     grey = sum(share * plane for share, plane in zip(LUMA, ops.unstack(pixels, axis=1), strict=True))
-    height, width = grey.shape[1:]
+    height, width = pixels.shape[2:]
     (smooth_y, slope_y), (smooth_x, slope_x) = _sobel(height), _sobel(width)
     across = ops.matmul(smooth_y, ops.matmul(grey, slope_x.T))
     down = ops.matmul(slope_y, ops.matmul(grey, smooth_x.T))
@@ -85,11 +85,14 @@ def _sobel(length: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _pooled(planes: Any) -> Any:
     """The cells' means [B, rows, columns, C] of planes [B, C, H, W]."""
-    down, across = (
-        sum(np.eye(length - _CELL + 1, length, shift, np.float32) for shift in range(_CELL))[::_CELL_STRIDE]
-        for length in planes.shape[2:]
-    )
-    return ops.transpose(ops.matmul(down / _CELL, ops.matmul(planes, across.T / _CELL)), (0, 2, 3, 1))
+    down, across = map(_cell_means, planes.shape[2:])
+    return ops.transpose(ops.matmul(down, ops.matmul(planes, across.T)), (0, 2, 3, 1))
+
+
+def _cell_means(length: int) -> np.ndarray:
+    """Row i averages the pixels of cell i."""
+    shifts = [np.eye(length - _CELL + 1, length, shift, np.float32) for shift in range(_CELL)]
+    return np.mean(shifts, axis=0)[::_CELL_STRIDE]
 
 
 def _unit(values: Any) -> Any:
