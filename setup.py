@@ -12,6 +12,7 @@ TRAIN = [
     "mlcroissant",
 ]
 DEMO = ["matplotlib", "scikit-image"]
+BENCHMARK = ["dlib-bin", "face_recognition_models", "psutil", "torch==2.13.0"]
 DEV = [
     "build",
     "hypothesis",
@@ -55,6 +56,7 @@ setup(
         "train": TRAIN,
         "gpu": ["tensorflow[and-cuda]>=2.22"],
         "demo": DEMO,
+        "benchmark": TRAIN + BENCHMARK,
         "dev": TRAIN + DEMO + DEV,
     },
     entry_points={"console_scripts": ["hybrid-tf = hybrid_tf.cli.main:main"]},

@@ -18,6 +18,13 @@ def usable_cores() -> int:
     return joblib.cpu_count()
 
 
+def keep_freed_memory() -> None:
+    """Otherwise glibc maps and unmaps every activation of every step."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+
+
 def start_tensorflow(threads: int | None = None) -> None:
     """Imports TensorFlow without its start-up messages, tuned for many small CPU operations."""
     os.environ["KERAS_BACKEND"] = "tensorflow"
@@ -25,10 +32,7 @@ def start_tensorflow(threads: int | None = None) -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     if platform.machine() in ("x86_64", "AMD64"):
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # Off by default on AMD, where it is faster too.
-    if platform.libc_ver()[0] == "glibc":
-        # Otherwise glibc maps and unmaps every activation of every step.
-        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+    keep_freed_memory()
     # Some messages are printed before TensorFlow reads its own log level.
     with standard_error_to(Path(os.devnull)):
         import tensorflow as tf

@@ -1,0 +1,103 @@
+"""Seconds a pair in scoring. Each function that times needs a process of its own."""
+
+import itertools
+import math
+import statistics
+import time
+from collections.abc import Callable, Iterable, Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hybrid_tf.model.architecture import Architecture
+from hybrid_tf.model.manifest import BUNDLED_MODEL, Manifest
+from hybrid_tf.model.structures import Conv, Pool
+from hybrid_tf.runtime import start_tensorflow
+
+PhotoPairs = Sequence[tuple[Path, Path]]
+
+_PAIRS_AT_ONCE = 8
+_MATRIX_SIDE = 2048
+_INPUT_MODES = 8
+
+
+def _seconds(function: Callable[..., Any], calls: Iterable[Sequence[Any]]) -> list[float]:
+    """Of each call but the first, which warms up."""
+    seconds = []
+    for arguments in calls:
+        start = time.perf_counter()
+        function(*arguments)
+        seconds.append(time.perf_counter() - start)
+    return seconds[1:]
+
+
+def operations_a_pair(architecture: Architecture) -> int:
+    """The ConvNets' multiplications and additions, up to their last hidden layers."""
+    products = 0
+    for network in architecture.networks:
+        height, width, channels = network.crop_shape
+        channels *= 2
+        for layer in network.structure[:-1]:
+            if isinstance(layer, Pool):
+                height, width = height // layer.s, width // layer.s
+                continue
+            window = (layer.s, layer.s) if isinstance(layer, Conv) else (height, width)
+            height, width = height - window[0] + 1, width - window[1] + 1
+            products += len(network.regions) * math.prod((height, width, layer.n, *window, channels))
+            channels = layer.n
+    return 2 * products * _INPUT_MODES * architecture.hybrids
+
+
+def arithmetic() -> float:
+    """What a pair's operations would take at the best rate of a large float32 matrix product."""
+    start_tensorflow()
+    import tensorflow as tf
+
+    matrix = tf.random.normal((_MATRIX_SIDE, _MATRIX_SIDE))
+    rate = 2 * _MATRIX_SIDE**3 / min(_seconds(tf.matmul, itertools.repeat((matrix, matrix), 20)))
+    return operations_a_pair(Manifest.read(BUNDLED_MODEL).architecture) / rate
+
+
+def aligned_pairs(pairs: PhotoPairs) -> float:
+    start_tensorflow()
+    from hybrid_tf.faces.alignment import align_photo
+    from hybrid_tf.faces.photos import read_photo
+    from hybrid_tf.model.folder import TrainedModel
+    from hybrid_tf.model.scoring import PairScorer
+
+    columns = []
+    for photos in zip(*pairs, strict=True):
+        faces = [align_photo(read_photo(photo, str(photo)))[1] for photo in photos]
+        columns += [np.stack([face.image for face in faces]), np.stack([face.landmarks for face in faces])]
+    starts = range(0, len(pairs) - _PAIRS_AT_ONCE + 1, _PAIRS_AT_ONCE)
+    batches = [[column[start : start + _PAIRS_AT_ONCE] for column in columns] for start in starts]
+    score = PairScorer(TrainedModel.load(BUNDLED_MODEL)).score
+    return statistics.median(_seconds(score, batches)) / _PAIRS_AT_ONCE
+
+
+def our_verdict(pairs: PhotoPairs) -> float:
+    start_tensorflow()
+    from hybrid_tf import Verifier
+
+    return statistics.median(_seconds(Verifier.load().verify, pairs))
+
+
+def dlib_verdict(pairs: PhotoPairs) -> float:
+    """As the face_recognition package does it: HOG on a photo enlarged once, five landmarks, the ResNet."""
+    import dlib
+
+    models = Path(
+        str(metadata.distribution("face_recognition_models").locate_file("face_recognition_models"))
+    )
+    detect = dlib.get_frontal_face_detector()
+    find_landmarks = dlib.shape_predictor(str(models / "models/shape_predictor_5_face_landmarks.dat"))
+    resnet = dlib.face_recognition_model_v1(str(models / "models/dlib_face_recognition_resnet_model_v1.dat"))
+
+    def embed(photo: Path) -> np.ndarray:
+        pixels = dlib.load_rgb_image(str(photo))
+        box = max(detect(pixels, 1), key=lambda box: box.area(), default=dlib.get_rect(pixels))
+        return np.array(resnet.compute_face_descriptor(pixels, find_landmarks(pixels, box)))
+
+    return statistics.median(_seconds(lambda a, b: np.linalg.norm(embed(a) - embed(b)), pairs))

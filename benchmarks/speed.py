@@ -1,0 +1,70 @@
+"""Training and scoring beside their peers, in one run. It needs the `benchmark` extra and a quiet machine."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import typer
+
+from benchmarks import scoring_speed, training_speed
+from benchmarks.options import Data, LfwFolder
+from benchmarks.processes import Measured, command_seconds, in_processes
+from hybrid_tf.cli.main import run_command
+from hybrid_tf.data.lfw import Lfw
+from hybrid_tf.runtime import usable_cores
+
+_COLD_STARTS = 5
+
+
+def _print_row(work: str, peer_name: str, ours: Measured, peer: Measured, form: str) -> None:
+    cells = [f"{form.format(each.value)}, {each.peak_bytes / 1e9:.1f} GB" for each in (ours, peer)]
+    print(f"| {work} | {cells[0]} | {peer_name} | {cells[1]} | {ours.value / peer.value:.2f} |", flush=True)
+
+
+def _training_rows(data: Path, scratch: Path) -> None:
+    cores, work = usable_cores(), "training a ConvNet"
+    in_processes(1, training_speed.write_samples, data, scratch)
+    ours = in_processes(cores, training_speed.one_worker_of_ours, data)
+    _print_row(work, "plain Keras", ours, in_processes(1, training_speed.plain_keras, scratch), "{:,.0f}/s")
+    for name, processes in (("PyTorch, threads", 1), ("PyTorch, processes", cores)):
+        peer = in_processes(processes, training_speed.pytorch, scratch, cores // processes)
+        _print_row(work, name, ours, peer, "{:,.0f}/s")
+
+
+def _scoring_rows(pairs: scoring_speed.PhotoPairs) -> None:
+    ours, peer = (
+        in_processes(1, scoring_speed.aligned_pairs, pairs),
+        in_processes(1, scoring_speed.arithmetic),
+    )
+    _print_row("an aligned pair, in batches", "its arithmetic", ours, peer, "{:.4f} s")
+    ours, peer = (
+        in_processes(1, each, pairs) for each in (scoring_speed.our_verdict, scoring_speed.dlib_verdict)
+    )
+    _print_row("two photos to a verdict, warm", "dlib", ours, peer, "{:.3f} s")
+
+
+def _cold_row(photo: Path) -> None:
+    commands = (
+        (Path(sys.executable).with_name("hybrid-tf"), "verify", photo, photo),
+        (sys.executable, "-c", "import tensorflow"),
+    )
+    rounds = [[command_seconds(*command) for command in commands] for _ in range(_COLD_STARTS)]
+    ours, peer = (
+        sorted(starts, key=lambda start: start.value)[_COLD_STARTS // 2]
+        for starts in zip(*rounds, strict=True)
+    )
+    _print_row("`hybrid-tf verify`, cold", "importing TensorFlow", ours, peer, "{:.1f} s")
+
+
+def main(lfw_folder: LfwFolder, data: Data) -> None:
+    """Print each speed and peak memory beside a peer's, as Markdown."""
+    pairs = [pair.paths for pair in Lfw.in_folder(lfw_folder).pairs("pairsDevTest.txt")[::5]]
+    print("| work | ours | beside | theirs | ours ÷ theirs |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as scratch:
+        _training_rows(data, Path(scratch))
+    _scoring_rows(pairs)
+    _cold_row(pairs[0][0])
+
+
+if __name__ == "__main__":
+    run_command(lambda: typer.run(main))

@@ -1,0 +1,94 @@
+"""Samples a second in training one ConvNet. Each function needs a process of its own."""
+
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from hybrid_tf.runtime import keep_freed_memory, standard_error_to, start_tensorflow
+from hybrid_tf.training.recipes import FAST
+
+NETWORK = next(network for network in FAST.architecture.networks if network.name == "face_medium_grey")
+SCHEDULE = replace(FAST.convnet, pairs=40_960)
+# The peers get their samples ready-made, so only ours pays for an input pipeline.
+_SAMPLES_FILE = "samples.npz"
+
+
+class _Clock:
+    """The rate after the first quarter of the samples, which leaves out start-up and tracing."""
+
+    def __init__(self) -> None:
+        self._ticks = [(0, 0.0)]
+
+    def advance(self, samples: int) -> None:
+        self._ticks.append((self._ticks[-1][0] + samples, time.perf_counter()))
+
+    def rate(self) -> float:
+        (first, start), (last, stop) = self._ticks[len(self._ticks) // 4], self._ticks[-1]
+        return (last - first) / (stop - start)
+
+
+def write_samples(data: Path, scratch: Path) -> float:
+    start_tensorflow()
+    from hybrid_tf.data.prepared import PreparedData
+    from hybrid_tf.training.crop_bank import CropBank
+
+    people, rng = PreparedData.find(data).split("convnet"), np.random.default_rng(0)
+    samples = CropBank(people, NETWORK, FAST.contrast).samples(people.draw(SCHEDULE.pairs, rng), False, rng)
+    inputs, labels = samples.batch(slice(None))
+    np.savez(scratch / _SAMPLES_FILE, inputs.astype(np.float32), labels)
+    return samples.count
+
+
+def one_worker_of_ours(data: Path) -> float:
+    start_tensorflow(threads=1)
+    from hybrid_tf.data.prepared import PreparedData
+    from hybrid_tf.training.convnet_stage import ConvNetJob
+    from hybrid_tf.training.fitting import Fit
+    from hybrid_tf.training.run import Run
+
+    clock = _Clock()
+    with tempfile.TemporaryDirectory() as folder:
+        run = Run(Path(folder), PreparedData.find(data), FAST)
+        ConvNetJob(run, Fit(run.folder, NETWORK.name, SCHEDULE), NETWORK).train(clock.advance)
+    return clock.rate()
+
+
+def plain_keras(scratch: Path) -> float:
+    with standard_error_to(scratch / "keras.log"):
+        import keras
+
+        from hybrid_tf.model.convnet import build_convnet
+
+        clock, convnet = _Clock(), build_convnet(NETWORK.structure, NETWORK.crop_shape)
+        convnet.compile(keras.optimizers.Adam(SCHEDULE.learning_rate), "mse")
+        tick = keras.callbacks.LambdaCallback(
+            on_train_batch_end=lambda *_: clock.advance(SCHEDULE.batch_size)
+        )
+        convnet.fit(
+            *np.load(scratch / _SAMPLES_FILE).values(), SCHEDULE.batch_size, verbose=0, callbacks=[tick]
+        )
+    return clock.rate()
+
+
+def pytorch(scratch: Path, threads: int) -> float:
+    keep_freed_memory()
+    import torch
+
+    from benchmarks.torch_convnet import torch_convnet
+
+    torch.set_num_threads(threads)
+    inputs, labels = map(torch.from_numpy, np.load(scratch / _SAMPLES_FILE).values())
+    inputs = inputs.permute(0, 3, 1, 2)
+    clock, convnet = _Clock(), torch_convnet(NETWORK.structure, inputs[:1])
+    optimizer = torch.optim.Adam(convnet.parameters(), SCHEDULE.learning_rate, fused=True)
+    for batch, wanted in zip(
+        inputs.split(SCHEDULE.batch_size), labels.split(SCHEDULE.batch_size), strict=True
+    ):
+        optimizer.zero_grad()
+        torch.nn.functional.mse_loss(convnet(batch), wanted).backward()
+        optimizer.step()
+        clock.advance(len(batch))
+    return clock.rate()
