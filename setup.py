@@ -19,6 +19,7 @@ DEV = [
     "import-linter",
     "jax",
     "mypy",
+    "psutil",
     "pytest",
     "ruff",
     "scikit-learn",

@@ -106,6 +106,7 @@ FAST = replace(
     name="fast",
     share_mirrored=True,
     contrast=Contrast(sigma=3.0, floor=4.0),
+    identity=Identity(dimensions=96, gain=4.0, centre=0.24),
     initializer="he_normal",
     hybrids=1,
     heads=5,
@@ -117,7 +118,7 @@ FAST = replace(
     ),
     all_modes=False,
     feature_pool=FeaturePool(pairs=6_000, deviation=0.005),
-    rbm=Schedule(epochs=6, pairs=8_000, batch_size=64, optimizer="adam", learning_rate=2e-2, decay=0.7),
+    rbm=Schedule(epochs=4, pairs=8_000, batch_size=64, optimizer="adam", learning_rate=1e-2, decay=0.5),
     joint=Schedule(epochs=2, pairs=1_000, batch_size=8, optimizer="adam", learning_rate=1e-5, decay=0.5),
     convnet_gradient_scale=1.0,
 )
@@ -133,7 +134,6 @@ SMOKE = replace(
         "left_eye_medium_grey",
         "right_eye_medium_grey",
     ),
-    identity=Identity(dimensions=96, gain=4.0, centre=0.24),
     validation_pairs=100,
     warm_start=Schedule(
         epochs=2, pairs=3_000, batch_size=64, optimizer="adam", learning_rate=1e-3, decay=0.5
