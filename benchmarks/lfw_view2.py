@@ -17,7 +17,7 @@ from benchmarks.accuracy_table import accuracy_table
 from benchmarks.options import Data, LfwFolder
 from hybrid_tf.cli.main import run_command
 from hybrid_tf.cli.options import RecipeName, named_recipe
-from hybrid_tf.data.lfw import Lfw
+from hybrid_tf.data.lfw import TWICE_NAMED, Lfw
 from hybrid_tf.data.sampling import split_people
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.runtime import start_tensorflow
@@ -31,8 +31,8 @@ Row = Mapping[str, Any]
 
 def training_people(lfw: Lfw, held_out: Sequence[int]) -> dict[str, list[str]]:
     """Only people whom another fold's pairs name: anyone else might belong to a held-out fold."""
-    counts = {person: len(lfw.photos[person]) for person, fold in lfw.folds().items() if fold not in held_out}
-    return split_people(counts, seed=0)
+    people = {person for person, fold in lfw.folds().items() if fold not in held_out} - TWICE_NAMED
+    return split_people({person: len(lfw.photos[person]) for person in people}, seed=0)
 
 
 def read_rows(path: Path) -> list[Row]:

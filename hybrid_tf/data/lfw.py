@@ -15,6 +15,18 @@ PHOTO_SIDE = 250
 # Every photo is centred on the person whom it is labelled with.
 FACE_BOX = (62.0, 62.0, 188.0, 188.0)
 _PEOPLE_LIST = "peopleDevTrain.txt"
+# Names that LFW treats as two people: one photo filed under both, or what seems to be one person named
+# twice. Training on either would let a test person in, so both are only ever tested on.
+TWICE_NAMED = frozenset().union(
+    ("Andrew_Caldecott", "Andrew_Gilligan"),
+    ("Bart_Hendricks", "Ricky_Ray"),
+    ("Carlos_Beltran", "Raul_Ibanez"),
+    ("Emmy_Rossum", "Eva_Amurri"),
+    ("Nan_Wang", "Wang_Nan"),
+    ("Shinya_Taniguchi", "Takahiro_Mori"),
+    ("Talisa_Bratt", "Talisa_Soto"),
+    ("Wang_Yingfan", "Yingfan_Wang"),
+)
 
 
 @dataclass(frozen=True)
@@ -66,7 +78,7 @@ class Lfw:
     def splits(self, seed: int) -> dict[str, list[str]]:
         """View 1's people by split. No person is in two, and no split is empty."""
         named_in_test = {path.parent.name for pair in self.pairs("pairsDevTest.txt") for path in pair.paths}
-        trainable = self.photos.keys() - named_in_test
+        trainable = self.photos.keys() - named_in_test - TWICE_NAMED
         if _PEOPLE_LIST in self.lists:
             trainable &= set(self.lists[_PEOPLE_LIST].read_text(encoding="utf-8-sig").split())
         try:
