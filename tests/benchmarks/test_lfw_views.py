@@ -28,6 +28,8 @@ def test_no_person_of_a_held_out_fold_is_trained_on(lfw):
         pair.fold for pair in lfw.pairs("pairs.txt") if trained & {path.parent.name for path in pair.paths}
     }
     assert folds == {1, 2, 5, 6, 7, 8, 9, 10}
+    # One person, whom LFW names in both folds 5 and 6.
+    assert not trained & {"Nan_Wang", "Wang_Nan"}
 
 
 def test_shares_count_in_part_and_probabilities_whole():

@@ -1,18 +1,19 @@
 import itertools
 import shutil
-from collections import Counter
+from collections import Counter, defaultdict
 
 import pytest
 
 from hybrid_tf import HybridTFError
 from hybrid_tf.data.lfw import PAIR_LISTS, Lfw
+from hybrid_tf.faces.photos import photo_hash
 
 
 def named_in(lfw, list_name):
     return {path.parent.name for pair in lfw.pairs(list_name) for path in pair.paths}
 
 
-@pytest.mark.parametrize(("people_list", "test_people"), [(True, 1711), (False, 963)])
+@pytest.mark.parametrize(("people_list", "test_people"), [(True, 1721), (False, 977)])
 def test_no_person_is_in_two_splits(lfw, people_list, test_people):
     if not people_list:
         lfw = Lfw(lfw.photo_folder, {name: lfw.lists[name] for name in PAIR_LISTS})
@@ -27,6 +28,15 @@ def test_no_person_is_in_two_splits(lfw, people_list, test_people):
     assert (sizes["test"], sizes["validation"], sizes["calibration"]) == (test_people, 100, 500)
     assert sizes["convnet"] / (sizes["convnet"] + sizes["rbm"]) == pytest.approx(0.8, abs=0.001)
     assert all(len(lfw.photos[person]) == 1 for person in splits["calibration"])
+
+
+def test_no_photo_or_reordered_name_is_in_two_splits(lfw):
+    splits_of = defaultdict(set)
+    for split, people in lfw.splits(seed=0).items():
+        for person in people:
+            for mark in (frozenset(person.split("_")), *map(photo_hash, lfw.photos[person])):
+                splits_of[mark].add(split)
+    assert [mark for mark, splits in splits_of.items() if len(splits) > 1] == []
 
 
 def test_view_2_has_ten_folds_of_separate_people(lfw):
