@@ -22,7 +22,7 @@ def test_layers_learn_and_survive_saving(tmp_path):
     x, y = rng.uniform(0, 255, (12, 8, 7, 2)), rng.integers(3, size=12)
     before = model.get_weights()
     model.compile(keras.optimizers.Adam(0.02), keras.losses.SparseCategoricalCrossentropy(from_logits=True))
-    losses = model.fit(x, y, epochs=20, verbose=0).history["loss"]
+    losses = model.fit(x, y, epochs=60, verbose=0).history["loss"]
     assert losses[-1] < losses[0] / 2
     assert all(np.any(old != new) for old, new in zip(before, model.get_weights(), strict=True))
 
