@@ -1,6 +1,7 @@
 """Process-wide settings for our own commands and workers. The library itself changes none."""
 
 import ctypes
+import gc
 import logging
 import os
 import platform
@@ -34,7 +35,7 @@ def start_tensorflow(threads: int | None = None) -> None:
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # Off by default on AMD, where it is faster too.
     keep_freed_memory()
     # Some messages are printed before TensorFlow reads its own log level.
-    with standard_error_to(Path(os.devnull)):
+    with standard_error_to(Path(os.devnull)), _without_collecting():
         import tensorflow as tf
 
         tf.config.list_physical_devices()
@@ -43,6 +44,24 @@ def start_tensorflow(threads: int | None = None) -> None:
     if threads:
         tf.config.threading.set_intra_op_parallelism_threads(threads)
         tf.config.threading.set_inter_op_parallelism_threads(threads)
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """For imports: they make many lasting objects, which the collector would walk again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def skip_tracing() -> None:
+    """For a process that runs each graph once: tracing and optimising one costs more than running it."""
+    import tensorflow as tf
+
+    tf.config.run_functions_eagerly(True)
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from hybrid_tf.errors import HybridTFError
 from hybrid_tf.faces.photos import read_photo
 from hybrid_tf.model.manifest import BUNDLED_MODEL
 from hybrid_tf.progress import progress_bar
-from hybrid_tf.runtime import start_tensorflow
+from hybrid_tf.runtime import skip_tracing, start_tensorflow
 
 _SAME, _DIFFERENT = 0, 1
 
@@ -41,6 +41,7 @@ def verify(
     for photo in (a, b):
         read_photo(photo, str(photo))  # Fails at once, where loading the model takes seconds.
     start_tensorflow()
+    skip_tracing()
     from hybrid_tf.verifier import Verifier
 
     result = Verifier.load(model).verify(a, b)
