@@ -14,7 +14,7 @@ demo: $(VENV)/installed-demo
 	@$(BIN)/python examples/demo.py $${A:+"$$A"} $${B:+"$$B"}
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -21,6 +21,7 @@ DEV = [
     "mypy",
     "psutil",
     "pytest",
+    "pytest-xdist",
     "ruff",
     "scikit-learn",
     "setuptools>=70.1",

@@ -19,6 +19,14 @@ from hybrid_tf.training.devices import choose_strategy  # noqa: E402
 TWO_DEVICES = choose_strategy(2)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Gives one process all the tests that need the built dataset, so that it is built once."""
+    for item in items:
+        if "built_data" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("built_data"))
+
+
 @pytest.fixture(scope="session")
 def two_devices():
     return TWO_DEVICES
