@@ -21,7 +21,8 @@ def _start_with_train_extra() -> None:
     for module in ("apache_beam", "tensorboard", "tensorflow_datasets"):
         if not importlib.util.find_spec(module):
             raise HybridTFError(
-                f"{module} is not installed; in the project's folder, run: pip install '.[train]'"
+                f"{module} is not installed; install hybrid-tf again with its train extra "
+                "(in a clone: pip install '.[train]')"
             )
     start_tensorflow()
 
@@ -77,6 +78,7 @@ def train(
 
     strategy = choose_strategy(devices)
     run = Run(output, PreparedData.find(data), settings, seed)
+    run.claim_folder()
     _say(f"Training with the {recipe} recipe on {run.data.folder}")
     validation = train_stages(run, strategy).validation
     kept = "kept" if any(validation["fine_tuning_epoch_kept"]) else "did not keep"
