@@ -65,7 +65,7 @@ def plain_keras(scratch: Path) -> float:
         clock, convnet = _Clock(), build_convnet(NETWORK.structure, NETWORK.crop_shape)
         convnet.compile(keras.optimizers.Adam(SCHEDULE.learning_rate), "mse")
         tick = keras.callbacks.LambdaCallback(
-            on_train_batch_end=lambda *_: clock.advance(SCHEDULE.batch_size)
+            on_train_batch_end=lambda batch, logs: clock.advance(SCHEDULE.batch_size)
         )
         convnet.fit(
             *np.load(scratch / _SAMPLES_FILE).values(), SCHEDULE.batch_size, verbose=0, callbacks=[tick]
