@@ -62,7 +62,7 @@ def plain_keras(scratch: Path) -> float:
 
         from hybrid_tf.model.convnet import build_convnet
 
-        clock, convnet = _Clock(), build_convnet(NETWORK.structure, NETWORK.crop_shape)
+        clock, convnet = _Clock(), build_convnet(NETWORK.structure, NETWORK.crop_shape, tuned=False)
         convnet.compile(keras.optimizers.Adam(SCHEDULE.learning_rate), "mse")
         tick = keras.callbacks.LambdaCallback(
             on_train_batch_end=lambda batch, logs: clock.advance(SCHEDULE.batch_size)

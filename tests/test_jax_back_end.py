@@ -7,7 +7,7 @@ import sys
 sys.modules["tensorflow"] = None
 import keras, pytest
 assert keras.backend.backend() == "jax"
-tests = ["tests/layers", "tests/model/test_hybrid.py", "tests/model/test_identity.py"]
+tests = ["tests/layers", *(f"tests/model/test_{name}.py" for name in ("hybrid", "identity", "pooled_conv"))]
 sys.exit(pytest.main(["--noconftest", "-q", *tests]))
 """
 

@@ -1,7 +1,7 @@
 """The convolution C(s, n, p, q) of equation 1."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
@@ -95,13 +95,13 @@ class LocallySharedConv2D(keras.layers.Layer):
         )
         return ops.reshape(outputs, (-1, p * rows, q * columns, self.filters))
 
-    def _convolve_cells(self, inputs: Any) -> Any:
+    def _convolve_cells(self, inputs: Any, before_bias: Callable[[Any], Any] = lambda maps: maps) -> Any:
         kernels = iter(ops.unstack(ops.reshape(self.kernel, (-1, *self.kernel.shape[2:]))))
         biases = iter(ops.unstack(ops.reshape(self.bias, (-1, self.filters))))
         bands = []
         for band in self._windows(inputs, axis=1):
             cells = [
-                ops.conv(window, next(kernels), data_format="channels_last") + next(biases)
+                before_bias(ops.conv(window, next(kernels), data_format="channels_last")) + next(biases)
                 for window in self._windows(band, axis=2)
             ]
             bands.append(ops.concatenate(cells, axis=2))

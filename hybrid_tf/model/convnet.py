@@ -10,6 +10,7 @@ from keras import ops
 
 from hybrid_tf.layers import LocalContrastNormalization, LocallySharedConv2D
 from hybrid_tf.model.architecture import Contrast
+from hybrid_tf.model.pooled_conv import PooledConv, can_pool_first
 from hybrid_tf.model.structures import Activation, Conv, Pool, Structure
 
 
@@ -26,11 +27,13 @@ def crop_normaliser(contrast: Contrast | None) -> keras.Layer:
 
 
 def build_convnet(
-    structure: Structure, crop_shape: tuple[int, int, int], initializer: str = "he_normal"
+    structure: Structure, crop_shape: tuple[int, int, int], initializer: str = "he_normal", tuned: bool = True
 ) -> keras.Sequential:
     """A network from two stacked crops [B, H, W, 2C] to a score [B, 1]. Layers are named L1, L2, …
 
-    `initializer` is a Keras name; "random_uniform" is the paper's, from -0.05 to 0.05.
+    Args:
+        initializer: A Keras name; "random_uniform" is the paper's, from -0.05 to 0.05.
+        tuned: Whether convolutions take over the pooling after them. Weights and results stay the same.
     """
     height, width, channels = crop_shape
     layers = [keras.Input((height, width, 2 * channels))]
@@ -38,7 +41,9 @@ def build_convnet(
     for number, layer in enumerate(structure, start=1):
         name = f"L{number}"
         if isinstance(layer, Pool):
-            layers.append(keras.layers.MaxPooling2D(layer.s, data_format="channels_last", name=name))
+            height, width = height // layer.s, width // layer.s
+            if not isinstance(layers[-1], PooledConv):
+                layers.append(keras.layers.MaxPooling2D(layer.s, data_format="channels_last", name=name))
             continue
         if number == len(structure):
             initializer = "random_uniform"  # Larger weights can saturate the output's tanh for good.
@@ -48,7 +53,10 @@ def build_convnet(
             "name": name,
         }
         if isinstance(layer, Conv):
-            layers.append(LocallySharedConv2D(layer.n, layer.s, (layer.p, layer.q), **common))
+            height, width = height - layer.s + 1, width - layer.s + 1
+            pooled = tuned and can_pool_first(layer, structure[number], height, width)
+            kind = PooledConv if pooled else LocallySharedConv2D
+            layers.append(kind(layer.n, layer.s, (layer.p, layer.q), **common))
             continue
         if not flat:
             layers.append(keras.layers.Flatten(data_format="channels_last"))

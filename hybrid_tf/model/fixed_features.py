@@ -9,7 +9,6 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import tensorflow as tf
 
-from hybrid_tf.layers import LocallySharedConv2D
 from hybrid_tf.model.architecture import Architecture, Contrast
 from hybrid_tf.model.convnet import convnet_template, crop_normaliser
 from hybrid_tf.model.modes import MODES
@@ -43,9 +42,9 @@ def _extractor(
     structure: Structure, crop_shape: tuple[int, int, int], contrast: Contrast | None
 ) -> Callable[[list[tf.Tensor], list[tf.Tensor], tuple[int, ...]], tf.Tensor]:
     normalise = crop_normaliser(contrast)
-    first, pool, *upper, _ = convnet_template(structure, crop_shape).layers
+    first, *upper, _ = convnet_template(structure, crop_shape).layers
     with tf.init_scope():
-        both_orders = LocallySharedConv2D.from_config(first.get_config() | {"filters": 2 * first.filters})
+        both_orders = first.from_config(first.get_config() | {"filters": 2 * first.filters})
         both_orders.build(first.input.shape)
     height, width, channels = crop_shape
 
@@ -58,7 +57,7 @@ def _extractor(
         x = tf.reshape(x, (-1, height, width, 2 * channels))
         # Exchanging the faces is exchanging the halves of the first kernel, so four inputs serve eight modes.
         kernels = tf.concat([kernel, tf.roll(kernel, channels, axis=4)], axis=5)
-        x = pool(both_orders.stateless_call([kernels, tf.tile(bias, (1, 1, 2))], [], x)[0])
+        x = both_orders.stateless_call([kernels, tf.tile(bias, (1, 1, 2))], [], x)[0]
         x = tf.concat(tf.split(x, 2, axis=3), axis=0)
         for layer in upper:
             count = len(layer.weights)

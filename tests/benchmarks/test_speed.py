@@ -10,7 +10,7 @@ import pytest
 from benchmarks.processes import command_seconds
 from benchmarks.scoring_speed import operations_a_pair
 from hybrid_tf.layers import LocallySharedConv2D
-from hybrid_tf.model.convnet import convnet_template
+from hybrid_tf.model.convnet import build_convnet, convnet_template
 from hybrid_tf.training.recipes import FAST, PAPER
 
 
@@ -24,7 +24,7 @@ def test_operations_are_those_of_the_built_layers():
     products = sum(
         products_in(layer)
         for network in PAPER.architecture.networks
-        for layer in convnet_template(network.structure, network.crop_shape).layers[:-1]
+        for layer in build_convnet(network.structure, network.crop_shape, tuned=False).layers[:-1]
     )
     assert operations_a_pair(FAST.architecture) == 2 * 8 * products
     assert operations_a_pair(replace(FAST, hybrids=5).architecture) == 5 * 2 * 8 * products
