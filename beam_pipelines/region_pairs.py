@@ -53,7 +53,7 @@ def _crop_pair(index: int, sides: Iterable[tuple[str, Record]]) -> tuple[int, Re
     )
     record: Record = {"index": index, "same": faces["a"]["person"] == faces["b"]["person"]}
     for row, side in enumerate("ab"):
-        record[side] = {key: faces[side][key] for key in ("person", "photo", "sha256")}
+        record[side] = {key: faces[side][key] for key in ("person", "photo", "sha256", "landmarks")}
         record[side]["regions"] = {name: crop.numpy()[row] for name, crop in crops.items()}
     beam.metrics.Metrics.counter("region_pairs", "same" if record["same"] else "different").inc()
     return index, record

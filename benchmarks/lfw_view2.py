@@ -6,7 +6,7 @@ import json
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -101,7 +101,9 @@ def main(
     most_runs: Annotated[int, typer.Option(min=0, metavar="N", help="Stop after this many runs.")] = 10,
 ) -> None:
     """Run the folds that FILE lacks, and print the accuracy over all that it has."""
-    settings, lfw, rows = named_recipe(recipe), Lfw.in_folder(lfw_folder), read_rows(results)
+    # Every decision is at 0.5, so no other threshold is needed.
+    settings = replace(named_recipe(recipe), calibration_pairs=0)
+    lfw, rows = Lfw.in_folder(lfw_folder), read_rows(results)
     tag = settings_tag(settings, folds_a_run)
     if any(row.get("settings") != tag for row in rows):
         raise HybridTFError(f"{results}: holds the scores of other settings; choose another --results")

@@ -14,7 +14,7 @@ from hybrid_tf.faces.alignment import align_photo
 from hybrid_tf.faces.photos import read_photo
 from hybrid_tf.model.folder import TrainedModel
 from hybrid_tf.model.hybrid import Heads
-from hybrid_tf.model.scoring import PairScorer
+from hybrid_tf.model.scoring import PAIRS_AT_ONCE, PairScorer
 from hybrid_tf.progress import progress_bar
 from hybrid_tf.training.convnet_stage import train_convnets
 from hybrid_tf.training.features import FeatureExtractor
@@ -23,14 +23,13 @@ from hybrid_tf.training.rbm_stage import THRESHOLD, joined_head_weights, train_r
 from hybrid_tf.training.run import Run
 from hybrid_tf.training.train import train
 
-_PAIRS_AT_ONCE = 8
-
 
 def train_relational_twin(run: Run) -> Run:
     """Repeats stages 2 and 3 of a finished run without the identity signal, on the same ConvNets."""
     if not run.recipe.identity:
         return run
-    twin = replace(run, folder=run.folder / "relational", recipe=replace(run.recipe, identity=None))
+    recipe = replace(run.recipe, identity=None, calibration_pairs=0)
+    twin = replace(run, folder=run.folder / "relational", recipe=recipe)
     twin.claim_folder()
     if not twin.model_folder.exists():
         for shared in ("warm_starts", "convnets", "features"):
@@ -51,10 +50,10 @@ def score_steps(run: Run, twin: Run, photo_pairs: Sequence[tuple[Path, Path]]) -
     pairs = Pairs(a, b, split.people[a] == split.people[b])
 
     def head_probabilities(finished: Run) -> np.ndarray:
-        votes = tf.function(PairScorer(TrainedModel.load(finished.model_folder)).votes, autograph=False)
+        score = PairScorer(TrainedModel.load(finished.model_folder)).score
         return _in_batches(
             lambda some: _by_head(
-                votes(images[some.a], landmarks[some.a], images[some.b], landmarks[some.b])
+                score(images[some.a], landmarks[some.a], images[some.b], landmarks[some.b]).head_votes
             ),
             pairs,
         )
@@ -82,16 +81,10 @@ def _before_fine_tuning(run: Run, split: FaceSplit) -> Callable[[Pairs], np.ndar
     heads.set_weights(joined_head_weights(rbms))
     extractor = FeatureExtractor(run, convnets)
     compare = pair_comparer(identity, split, architecture.regions) if identity else None
-    output_neurons = [
-        fitted.weights[-2:]
-        for network, fitted in zip(architecture.networks, convnets, strict=True)
-        for _ in network.regions
-    ]
-    kernels, biases = map(np.stack, zip(*output_neurons, strict=True))
 
     def shares(pairs: Pairs) -> np.ndarray:
         features = extractor.extract(split, pairs).astype(np.float32)
-        outputs = np.tanh((features @ kernels)[..., 0] + biases).mean(axis=2)
+        outputs = extractor.convnets.region_votes(features).numpy()
         votes = heads({"features": features} | ({"identity": compare(pairs)} if compare else {}))
         return np.stack([np.mean(outputs > 0, axis=1), np.mean(_by_head(votes) > THRESHOLD, axis=1)], axis=1)
 
@@ -106,7 +99,7 @@ def _by_head(votes: tf.Tensor) -> np.ndarray:
 def _in_batches(function: Callable[[Pairs], np.ndarray], pairs: Pairs) -> np.ndarray:
     results = []
     with progress_bar("Scoring test pairs", len(pairs.same)) as bar:
-        for start in range(0, len(pairs.same), _PAIRS_AT_ONCE):
-            results.append(function(pairs.take(slice(start, start + _PAIRS_AT_ONCE))))
+        for start in range(0, len(pairs.same), PAIRS_AT_ONCE):
+            results.append(function(pairs.take(slice(start, start + PAIRS_AT_ONCE))))
             bar.advance(len(results[-1]))
     return np.concatenate(results)

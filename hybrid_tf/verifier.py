@@ -40,7 +40,7 @@ class Verifier:
         """
         faces = _face_in(a, photo_name(a, "the first photo")), _face_in(b, photo_name(b, "the second photo"))
         inputs = [tensor[None] for face in faces for tensor in (face.image, face.landmarks)]
-        probability = float(self._score(*inputs)[0])
+        probability = float(self._score(*inputs).probability[0])
         return Result(probability, probability > self._threshold)
 
 

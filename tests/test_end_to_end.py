@@ -42,11 +42,12 @@ def test_from_tfds_build_to_a_verdict(built_data, small_lfw, tmp_path):
     assert "WARNING" not in resumed.stderr and "fine-tuned weights" in resumed.stderr
     assert "different settings (recipe)" in hybrid_tf("train", built_data, "--output", run, expect=2).stderr
 
-    [seen] = Manifest.read(run / "model").seen
+    seen, calibrated_on = Manifest.read(run / "model").seen
     splits = lfw.splits(seed=0)
     assert sorted(filter(seen.has_person, lfw.photos)) == sorted(
         splits["convnet"] + splits["rbm"] + splits["validation"]
     )
+    assert sorted(filter(calibrated_on.has_person, lfw.photos)) == splits["calibration"]
     evaluate = ("evaluate", "--model", run / "model", "--pairs", small_lfw / "pairsDevTrain.txt")
     assert "4 of these 4 pairs" in refusal(*evaluate)
     assert "no test score" in hybrid_tf(*evaluate, "--allow-seen").stdout

@@ -22,9 +22,10 @@ Cropper = Callable[[np.ndarray], dict[str, np.ndarray]]
 
 
 class Split(abc.ABC):
-    """The faces of some people, numbered from 0. `people[i]` is whom face i shows."""
+    """The faces of some people, numbered from 0. Face i shows `people[i]`, and has `landmarks[i]`."""
 
     people: np.ndarray
+    landmarks: np.ndarray
 
     @property
     def size(self) -> int:
@@ -43,7 +44,7 @@ class FaceSplit(Split):
     """Aligned faces, from which any pair can be cropped on the fly."""
 
     def __init__(self, people: np.ndarray, images: np.ndarray, landmarks: np.ndarray) -> None:
-        self.people, self._images, self._landmarks = people, images, landmarks
+        self.people, self.images, self.landmarks = people, images, landmarks
 
     def draw(self, count: int, rng: np.random.Generator) -> Pairs:
         return draw_pairs(self.people, count, rng)
@@ -51,7 +52,7 @@ class FaceSplit(Split):
     def cropper(self, regions: Sequence[Region]) -> Cropper:
         crop = _traced_cropping(tuple(regions))
         return lambda faces: {
-            name: crops.numpy() for name, crops in crop(self._images[faces], self._landmarks[faces]).items()
+            name: crops.numpy() for name, crops in crop(self.images[faces], self.landmarks[faces]).items()
         }
 
 
@@ -63,8 +64,8 @@ def _traced_cropping(regions: tuple[Region, ...]) -> Callable[[np.ndarray, np.nd
 class RegionPairSplit(Split):
     """Materialised pairs, repeated in a new order as often as needed. Pair i is faces 2i and 2i + 1."""
 
-    def __init__(self, people: np.ndarray, crops: dict[str, np.ndarray]) -> None:
-        self.people, self._crops = people, crops
+    def __init__(self, people: np.ndarray, crops: dict[str, np.ndarray], landmarks: np.ndarray) -> None:
+        self.people, self._crops, self.landmarks = people, crops, landmarks
         self._same = people[::2] == people[1::2]
 
     def draw(self, count: int, rng: np.random.Generator) -> Pairs:
@@ -106,6 +107,10 @@ class PreparedData:
     def provenance(self) -> dict[str, Any]:
         """What the builder recorded of its source and settings."""
         return json.loads((self.folder / "metadata.json").read_bytes()) | {"config": self.config}
+
+    @property
+    def split_names(self) -> set[str]:
+        return set(tfds.builder_from_directory(self.folder).info.splits)
 
     def identities(self, split: str) -> tuple[set[str], set[str]]:
         """The names of a split's people, and the hashes of its photos."""
@@ -153,10 +158,13 @@ def _load_split(data: PreparedData, name: str) -> Split:
     if data.config == FACES:
         faces = data._columns(name, {"person", "image", "landmarks"})
         return FaceSplit(faces["person"], faces["image"], faces["landmarks"])
-    pairs = data._columns(name, {side: {"person", "regions"} for side in "ab"})
-    a, b = pairs["a"]["regions"], pairs["b"]["regions"]
-    crops = {}
-    for region in list(a):
-        both = np.stack([a.pop(region), b.pop(region)], axis=1)
-        crops[region] = both.reshape(-1, *both.shape[2:])
-    return RegionPairSplit(np.stack([pairs[side]["person"] for side in "ab"], axis=1).ravel(), crops)
+    pairs = data._columns(name, {side: {"person", "regions", "landmarks"} for side in "ab"})
+    a, b = pairs["a"], pairs["b"]
+    # Popped, so that only one region is held twice.
+    crops = {key: _interleaved(a["regions"].pop(key), b["regions"].pop(key)) for key in list(a["regions"])}
+    people, landmarks = (_interleaved(a[key], b[key]) for key in ("person", "landmarks"))
+    return RegionPairSplit(people, crops, landmarks)
+
+
+def _interleaved(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.stack([a, b], axis=1).reshape(-1, *a.shape[1:])

@@ -15,20 +15,20 @@ FACE_BYTES = 40_000
 REGION_PAIR_BYTES = 2 * sum(math.prod(region.shape) for region in REGIONS.values())
 
 
-def _identity_features() -> dict[str, tfds.features.FeatureConnector]:
+def _common_features() -> dict[str, tfds.features.FeatureConnector]:
     return {
         "person": tfds.features.Text(),
         "photo": tfds.features.Text(doc="The photo's path within its collection."),
         "sha256": tfds.features.Text(doc="Of the photo's file."),
+        "landmarks": tfds.features.Tensor(shape=(5, 2), dtype=np.float32, doc="(x, y) on the aligned face."),
     }
 
 
 def face_features() -> tfds.features.FeaturesDict:
     return tfds.features.FeaturesDict(
         {
-            **_identity_features(),
+            **_common_features(),
             "image": tfds.features.Image(shape=(CANVAS_HEIGHT, CANVAS_WIDTH, 3), encoding_format="png"),
-            "landmarks": tfds.features.Tensor(shape=(5, 2), dtype=np.float32, doc="(x, y) on the image."),
             "confidence": tfds.features.Scalar(np.float32, doc="O-Net's, that this is a face."),
             "fold": tfds.features.Scalar(np.int32, doc="The person's test fold from 1, or 0 for none."),
         }
@@ -41,7 +41,7 @@ def region_pair_features() -> tfds.features.FeaturesDict:
             name: tfds.features.Tensor(shape=region.shape, dtype=np.uint8, encoding="bytes")
             for name, region in REGIONS.items()
         }
-        return {**_identity_features(), "regions": crops}
+        return {**_common_features(), "regions": crops}
 
     return tfds.features.FeaturesDict(
         {

@@ -85,3 +85,13 @@ def draw_pairs(people: Sequence[str] | np.ndarray, count: int, rng: np.random.Ge
     within_run = start + (a - start + rng.integers(1, np.maximum(size, 2))) % size
     beyond_run = (start + size + rng.integers(len(order) - size)) % len(order)
     return Pairs(order[a], order[np.where(same, within_run, beyond_run)], same)
+
+
+def draw_strangers(people: np.ndarray, most: int, rng: np.random.Generator) -> Pairs:
+    """Up to `most` distinct pairs of two people, in which every face appears about equally often."""
+    order = rng.permutation(len(people))
+    # Around a ring, each face meets its next neighbour, then its second, and so on.
+    distances, places = np.divmod(np.arange(min(most, len(order) * (len(order) - 1) // 2)), len(order))
+    a, b = order[places], order[(places + distances + 1) % len(order)]
+    same = people[a] == people[b]
+    return Pairs(a, b, same).take(~same)

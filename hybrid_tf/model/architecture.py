@@ -43,9 +43,14 @@ class Contrast:
 
 @dataclass(frozen=True)
 class Identity:
-    """The identity signal: `gain` × (the cosine of two faces' embeddings of `dimensions` - `centre`)."""
+    """The identity signal: `gain` × (cosine - `caution` × chance - `centre`).
+
+    The cosine is between two faces' embeddings of `dimensions`. Chance is the sum of each face's typical
+    cosine with the training faces.
+    """
 
     dimensions: int
+    caution: float
     gain: float
     centre: float
 

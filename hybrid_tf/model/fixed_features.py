@@ -36,6 +36,17 @@ class FixedFeatures(tf.Module):
             )
         return tf.transpose(tf.concat(features, axis=0), (2, 0, 1, 3))
 
+    def region_votes(self, features: tf.Tensor) -> tf.Tensor:
+        """The output neurons' answers [B, R] to these features, averaged over the input modes."""
+        neurons = [
+            weights[-2:]
+            for network, weights in zip(self._architecture.networks, self._weights, strict=True)
+            for _ in network.regions
+        ]
+        kernels, biases = map(tf.stack, zip(*neurons, strict=True))
+        drive = tf.reduce_sum(features * tf.transpose(kernels, (0, 2, 1)), axis=3)
+        return tf.reduce_mean(tf.tanh(drive + biases), axis=2)
+
 
 @functools.cache
 def _extractor(

@@ -93,7 +93,7 @@ class Heads(keras.Model):
 
 
 class Hybrid(keras.Model):
-    """Maps crops `a` and `b` (and `keep`, as for Heads) to the heads' votes.
+    """Maps crops `a` and `b`, `landmarks_a` and `landmarks_b` (and `keep`, as for Heads) to the heads' votes.
 
     `convnet_gradient_scale` multiplies the gradient that flows into the ConvNets and changes no output.
     Under SGD it gives them their own learning rate.
@@ -113,7 +113,9 @@ class Hybrid(keras.Model):
         frozen = ops.stop_gradient(features)
         given = {"features": frozen + self._gradient_scale * (features - frozen)}
         if self.identity:
-            given["identity"] = self.identity(inputs["a"], inputs["b"])
+            crops = {name: ops.concatenate([inputs["a"][name], inputs["b"][name]]) for name in inputs["a"]}
+            landmarks = ops.concatenate([inputs["landmarks_a"], inputs["landmarks_b"]])
+            given["identity"] = self.identity(crops, landmarks)
         if "keep" in inputs:
             given["keep"] = inputs["keep"]
         return self.heads(given)

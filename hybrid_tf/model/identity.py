@@ -1,4 +1,4 @@
-"""The identity signal, which is not in the paper: each face is embedded alone, and the RBM sees the cosine.
+"""The identity signal, which is not in the paper: each face is embedded alone, and the two are compared.
 
 The embedding is a linear map, learned from identity labels, of fixed descriptors: how much gradient points
 in each of eight directions, and what colour there is, in each cell of a grid over every colour region.
@@ -12,7 +12,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from hybrid_tf.faces.geometry import LUMA, Region
+from hybrid_tf.faces.geometry import CANVAS_WIDTH, LANDMARKS, LUMA, Region
 from hybrid_tf.model.architecture import Architecture
 
 # A direction counts only where it has more than this share of the strongest one.
@@ -24,10 +24,17 @@ _DARKEST = 16.0
 _COLOUR_WEIGHT = 0.3
 # What each channel of a cell becomes when the face is flipped.
 _FLIPPED_CHANNELS = np.array([4, 3, 2, 1, 0, 7, 6, 5, 8, 9, 10], np.int32)
+# How far, in pixels, the nose of a typical face lies from the middle.
+_TYPICAL_TURN = 6.0
+# The side of a fully turned face that the camera sees counts 1 + this, and the far side 1 - this.
+_NEAR_SIDE_BONUS = 0.5
 
 
-def describe(crops: Mapping[str, Any], regions: Sequence[Region]) -> list[Any]:
+def describe(crops: Mapping[str, Any], landmarks: Any, regions: Sequence[Region]) -> list[Any]:
     """A descriptor [B, K] for each colour region, or left and right pair. Flipping a face changes none."""
+    # A nose that points right shows more of the left side.
+    turn = (landmarks[:, LANDMARKS.index("nose"), 0] - CANVAS_WIDTH / 2) / _TYPICAL_TURN
+    bonus = ops.reshape(_NEAR_SIDE_BONUS * ops.tanh(turn), (-1, 1, 1, 1))
     colour = sorted((region for region in regions if region.shape[2] == 3), key=lambda region: region.shape)
     cells: dict[str, Any] = {}
     for _, group in itertools.groupby(colour, lambda region: region.shape):
@@ -37,7 +44,7 @@ def describe(crops: Mapping[str, Any], regions: Sequence[Region]) -> list[Any]:
     descriptors = []
     for region in _described(regions):
         flipped = ops.take(ops.flip(cells[region.mirror], axis=2), _FLIPPED_CHANNELS, axis=3)
-        both = (cells[region.name] + flipped)[:, :, : _grid(region)[1]]
+        both = ((1 + bonus) * cells[region.name] + (1 - bonus) * flipped)[:, :, : _grid(region)[1]]
         descriptors.append(ops.reshape(both, (-1, _descriptor_size(region))))
     return descriptors
 
@@ -101,7 +108,10 @@ def _unit(values: Any) -> Any:
 
 
 class IdentitySignal(keras.Layer):
-    """Maps two faces' uint8 crops, by region name, to the feature [B, 1] that joins the relational ones."""
+    """Maps faces' uint8 crops, by region name, and landmarks to the feature that joins the relational ones.
+
+    The inputs hold all first faces and then all second, [2B, …], and the feature is [B, 1].
+    """
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__(trainable=False)
@@ -112,19 +122,29 @@ class IdentitySignal(keras.Layer):
         self.kernel = self.add_weight(
             (size, self._identity.dimensions), "zeros", trainable=False, name="kernel"
         )
+        # The mean square of each dimension, over the training faces.
+        self.crowding = self.add_weight(
+            (self._identity.dimensions,), "zeros", trainable=False, name="crowding"
+        )
         self.built = True
 
-    def embed(self, crops: Mapping[str, Any]) -> Any:
+    def embed(self, crops: Mapping[str, Any], landmarks: Any) -> Any:
         """Unit vectors [B, D]."""
-        descriptors = ops.concatenate(describe(crops, self._regions), axis=1)
+        descriptors = ops.concatenate(describe(crops, landmarks, self._regions), axis=1)
         return _unit(ops.matmul(descriptors - self.mean, self.kernel))
 
     def compare(self, a: Any, b: Any) -> Any:
-        return self._identity.gain * (ops.sum(a * b, axis=1, keepdims=True) - self._identity.centre)
+        """A face that resembles many people must resemble the other more to count as the same."""
+        cosine = ops.sum(a * b, axis=1, keepdims=True)
+        chance = self._identity.caution * (self._chance_cosine(a) + self._chance_cosine(b))
+        return self._identity.gain * (cosine - chance - self._identity.centre)
 
-    def call(self, a: Mapping[str, Any], b: Mapping[str, Any]) -> Any:
-        both = {name: ops.concatenate([a[name], b[name]], axis=0) for name in a}
-        return self.compare(*ops.split(self.embed(both), 2))
+    def _chance_cosine(self, embeddings: Any) -> Any:
+        """The root mean square of each face's cosines with the training faces."""
+        return ops.sqrt(ops.sum(self.crowding * ops.square(embeddings), axis=1, keepdims=True))
+
+    def call(self, crops: Mapping[str, Any], landmarks: Any) -> Any:
+        return self.compare(*ops.split(self.embed(crops, landmarks), 2))
 
     def named_weights(self) -> Iterator[tuple[str, keras.Variable]]:
         yield from ((f"identity/{weight.name}", weight) for weight in self.weights)

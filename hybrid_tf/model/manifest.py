@@ -10,8 +10,9 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from hybrid_tf.errors import ModelError
+from hybrid_tf.errors import HybridTFError, ModelError
 from hybrid_tf.model.architecture import Architecture
+from hybrid_tf.model.calibration import Calibration
 from hybrid_tf.storage import write_json
 
 FORMAT_VERSION = 1
@@ -28,7 +29,7 @@ def _name_hash(name: str) -> str:
 
 @dataclass(frozen=True)
 class Seen:
-    """Hashes of the names and photos, from one collection, that a model was trained or validated on."""
+    """Hashes of the names and photos, from one collection, that went into a model or its thresholds."""
 
     collection: str
     people: frozenset[str]
@@ -57,6 +58,18 @@ class Manifest:
     data: dict[str, Any]
     validation: dict[str, Any]
     seen: tuple[Seen, ...]
+    calibration: Calibration | None = None
+
+    def threshold_at(self, far: float | None) -> float:
+        """The threshold for a false-accept rate or, without one, the model's own."""
+        if far is None:
+            return self.threshold
+        if not self.calibration:
+            raise HybridTFError(
+                f"false-accept rate {far:g}: this model has no calibration; "
+                "leave the rate out, or train from faces that have calibration people"
+            )
+        return self.calibration.threshold(far)
 
     def write(self, folder: Path) -> None:
         content = TypeAdapter(Manifest).dump_python(self, mode="json")

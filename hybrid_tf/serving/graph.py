@@ -42,7 +42,9 @@ def serving_function(scorer: PairScorer, threshold: float) -> tf.types.experimen
         status = tf.where(
             fault_a != "", "image_a: " + fault_a, tf.where(fault_b != "", "image_b: " + fault_b, "ok")
         )
-        probability = scorer.score(a.image[None], a.landmarks[None], b.image[None], b.landmarks[None])[0]
+        probability = scorer.score(
+            a.image[None], a.landmarks[None], b.image[None], b.landmarks[None]
+        ).probability[0]
         return tf.where(status == "ok", probability, -1.0), status
 
     photos = [tf.TensorSpec([None], tf.string, name) for name in ("image_a", "image_b")]

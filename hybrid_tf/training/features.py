@@ -7,12 +7,12 @@ from hybrid_tf.data.prepared import Split
 from hybrid_tf.data.sampling import Pairs
 from hybrid_tf.model.fixed_features import FixedFeatures
 from hybrid_tf.model.hybrid import feature_shape
+from hybrid_tf.model.scoring import PAIRS_AT_ONCE
 from hybrid_tf.progress import progress_bar
 from hybrid_tf.storage import read_arrays, write_arrays
 from hybrid_tf.training.fitting import Advance, Fitted
 from hybrid_tf.training.run import Run
 
-_PAIRS_AT_ONCE = 8
 # What a kill can lose.
 _PAIRS_A_FILE = 1_000
 
@@ -21,19 +21,19 @@ class FeatureExtractor:
     def __init__(self, run: Run, convnets: list[Fitted]) -> None:
         self._run = run
         self._architecture = run.recipe.architecture
-        features = FixedFeatures(self._architecture, [fitted.weights for fitted in convnets])
+        self.convnets = FixedFeatures(self._architecture, [fitted.weights for fitted in convnets])
         crops = {
             region.name: tf.TensorSpec((None, *region.shape), tf.uint8)
             for region in self._architecture.regions
         }
-        self._extract = tf.function(lambda x: tf.cast(features(x), tf.float16), [crops], autograph=False)
+        self._extract = tf.function(lambda x: tf.cast(self.convnets(x), tf.float16), [crops], autograph=False)
 
     def extract(self, split: Split, pairs: Pairs, advance: Advance = lambda pairs: None) -> np.ndarray:
         """Returns float16 [N, R, 8, F]."""
         crop = split.cropper(self._architecture.regions)
         features = self._empty(pairs)
-        for start in range(0, len(features), _PAIRS_AT_ONCE):
-            rows = slice(start, start + _PAIRS_AT_ONCE)
+        for start in range(0, len(features), PAIRS_AT_ONCE):
+            rows = slice(start, start + PAIRS_AT_ONCE)
             features[rows] = self._extract(crop(np.concatenate([pairs.a[rows], pairs.b[rows]]))).numpy()
             advance(len(features[rows]))
         return features

@@ -10,6 +10,7 @@ import tensorflow as tf
 from hybrid_tf.data.prepared import Split
 from hybrid_tf.data.sampling import Pairs
 from hybrid_tf.faces.geometry import Region
+from hybrid_tf.faces.regions import FACES_SPEC
 from hybrid_tf.model.identity import IdentitySignal, describe
 from hybrid_tf.storage import read_arrays, write_arrays
 from hybrid_tf.training.run import Run
@@ -19,7 +20,7 @@ _COMPONENTS_A_REGION = 120
 # Otherwise the few people with hundreds of photos decide what varies within a person.
 _MOST_PHOTOS_COUNTED = 20
 # Added to the within-person variances, as a multiple of their mean.
-_SHRINKAGE = 0.5
+_SHRINKAGE = 0.75
 
 
 def train_identity(run: Run) -> IdentitySignal | None:
@@ -31,7 +32,8 @@ def train_identity(run: Run) -> IdentitySignal | None:
         split, regions = run.data.split("convnet"), architecture.regions
         descriptors = _of_every_face(functools.partial(describe, regions=regions), split, regions)
         mean, kernel = fit_embedding(descriptors, split.people, architecture.identity.dimensions)
-        write_arrays(path, {"mean": mean, "kernel": kernel})
+        axes, crowding = fit_crowding(np.hstack(descriptors) @ kernel - mean @ kernel)
+        write_arrays(path, {"mean": mean, "kernel": kernel @ axes, "crowding": crowding})
     signal = IdentitySignal(architecture)
     signal.set_weights(list(read_arrays(path).values()))
     return signal
@@ -46,12 +48,12 @@ def pair_comparer(
 
 
 def _of_every_face(
-    function: Callable[[Any], Any], split: Split, regions: Sequence[Region]
+    function: Callable[[Any, Any], Any], split: Split, regions: Sequence[Region]
 ) -> list[np.ndarray]:
     specs = {region.name: tf.TensorSpec((None, *region.shape), tf.uint8) for region in regions}
-    crop, traced = split.cropper(regions), tf.function(function, [specs], autograph=False)
+    crop, traced = split.cropper(regions), tf.function(function, [specs, FACES_SPEC[1]], autograph=False)
     batches = np.array_split(np.arange(split.size), -(-split.size // _FACES_AT_ONCE))
-    results = [tf.nest.flatten(traced(crop(faces))) for faces in batches]
+    results = [tf.nest.flatten(traced(crop(faces), split.landmarks[faces])) for faces in batches]
     return [np.concatenate(column) for column in zip(*results, strict=True)]
 
 
@@ -78,6 +80,13 @@ def fit_embedding(
     by_region = np.split(discriminants, np.cumsum([basis.shape[1] for basis in bases])[:-1])
     kernel = np.vstack([basis @ part for basis, part in zip(bases, by_region, strict=True)])
     return np.concatenate(means).astype(np.float32), kernel.astype(np.float32)
+
+
+def fit_crowding(embeddings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rotation [D, D] that makes the directions of embeddings [N, D] uncorrelated; their mean squares."""
+    directions = embeddings / (np.linalg.norm(embeddings, axis=1, keepdims=True) + 1e-9)
+    squares, axes = np.linalg.eigh(directions.T @ directions / len(directions))
+    return axes, np.maximum(squares, 0)
 
 
 def _scatter(deviations: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -1,10 +1,12 @@
 """Stage 3: the RBMs' errors flow back into every ConvNet (equation 8)."""
 
 import functools
+from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
-from hybrid_tf.data.prepared import Cropper
+from hybrid_tf.data.prepared import Split
 from hybrid_tf.data.sampling import Pairs
 from hybrid_tf.model.hybrid import Hybrid, feature_shape
 from hybrid_tf.model.identity import IdentitySignal
@@ -15,16 +17,20 @@ from hybrid_tf.training.rbm_stage import VOTES_OBJECTIVE, joined_head_weights, v
 from hybrid_tf.training.run import Run
 
 
-def _samples(crop: Cropper, pairs: Pairs) -> Samples:
-    return Samples(
-        len(pairs.same),
-        lambda rows: ({"a": crop(pairs.a[rows]), "b": crop(pairs.b[rows])}, vote_labels(pairs.same[rows])),
-    )
+def _samples(run: Run, split: Split, pairs: Pairs) -> Samples:
+    crop = split.cropper(run.recipe.architecture.regions)
+
+    def batch(rows: slice) -> tuple[dict[str, Any], np.ndarray]:
+        a, b, landmarks = pairs.a[rows], pairs.b[rows], split.landmarks
+        inputs = {"a": crop(a), "b": crop(b), "landmarks_a": landmarks[a], "landmarks_b": landmarks[b]}
+        return inputs, vote_labels(pairs.same[rows])
+
+    return Samples(len(pairs.same), batch)
 
 
 def _epoch_samples(run: Run, name: str, epoch: int) -> Samples:
     recipe, people, rng = run.recipe, run.data.split("rbm"), run.random(name, epoch)
-    samples = _samples(people.cropper(recipe.architecture.regions), people.draw(recipe.joint.pairs, rng))
+    samples = _samples(run, people, people.draw(recipe.joint.pairs, rng))
     return with_dropout(samples, feature_shape(recipe.architecture), recipe.dropout, rng)
 
 
@@ -62,8 +68,7 @@ def fine_tune(
             hybrid = _assemble(
                 run, strategy, convnets, identity, rbms[index * recipe.heads : (index + 1) * recipe.heads]
             )
-            crop = run.data.split("validation").cropper(recipe.architecture.regions)
-            validation = _samples(crop, run.validation_pairs())
+            validation = _samples(run, run.data.split("validation"), run.validation_pairs())
             training = functools.partial(_epoch_samples, run, fit.name)
             fitted = fit.run(hybrid, VOTES_OBJECTIVE, training, validation, bar.advance, may_keep_start=True)
             bar.say(f"{fit.name}: {fitted}")

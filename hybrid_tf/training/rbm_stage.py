@@ -67,7 +67,8 @@ class _Source:
             pairs = run.data.split("rbm").draw(pool.pairs, run.random("feature pool"))
             features = extractor.stored("rbm", pairs)
             self._pool = self._inputs("rbm", pairs, features), pairs.same
-            self.standardisation = standardisation(features, pool.deviation)
+            deviation = pool.deviation_with_identity if identity else pool.deviation
+            self.standardisation = standardisation(features, deviation)
 
     def _inputs(self, split: str, pairs: Pairs, features: np.ndarray) -> dict[str, np.ndarray]:
         return {"features": features} | (

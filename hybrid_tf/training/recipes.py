@@ -27,11 +27,13 @@ class Schedule:
 class FeaturePool:
     """Features of `pairs` pairs, extracted once and resampled for each head.
 
-    They are centred, and each region's are scaled to a standard deviation of `deviation`.
+    They are centred, and each region's are scaled to a standard deviation of `deviation`. Beside an identity
+    signal it is `deviation_with_identity`, or so many features would drown that one.
     """
 
     pairs: int
     deviation: float
+    deviation_with_identity: float
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Recipe:
         all_modes: Whether stage 1 shows each pair in all eight modes, or in one at random.
         feature_pool: Without one, each RBM epoch extracts the raw features of new pairs.
         convnet_gradient_scale: The ConvNets' learning rate in stage 3, over the RBMs'. For SGD.
+        calibration_pairs: How many pairs of strangers place the false-accept thresholds.
     """
 
     name: str
@@ -65,6 +68,7 @@ class Recipe:
     dropout: float
     joint: Schedule
     convnet_gradient_scale: float
+    calibration_pairs: int
 
     @property
     def architecture(self) -> Architecture:
@@ -99,6 +103,7 @@ PAPER = Recipe(
     dropout=0.5,
     joint=_PAPER_TOP,
     convnet_gradient_scale=0.0006 / 0.01,
+    calibration_pairs=6_000,
 )
 
 FAST = replace(
@@ -106,7 +111,7 @@ FAST = replace(
     name="fast",
     share_mirrored=True,
     contrast=Contrast(sigma=3.0, floor=4.0),
-    identity=Identity(dimensions=96, gain=4.0, centre=0.24),
+    identity=Identity(dimensions=200, caution=1.3, gain=6.0, centre=-0.09),
     initializer="he_normal",
     hybrids=1,
     heads=5,
@@ -117,7 +122,7 @@ FAST = replace(
         epochs=1, pairs=24_000, batch_size=64, optimizer="adam", learning_rate=7e-4, decay="cosine"
     ),
     all_modes=False,
-    feature_pool=FeaturePool(pairs=6_000, deviation=0.005),
+    feature_pool=FeaturePool(pairs=6_000, deviation=0.005, deviation_with_identity=0.001),
     rbm=Schedule(epochs=4, pairs=8_000, batch_size=64, optimizer="adam", learning_rate=1e-2, decay=0.5),
     joint=Schedule(epochs=2, pairs=1_000, batch_size=8, optimizer="adam", learning_rate=1e-5, decay=0.5),
     convnet_gradient_scale=1.0,
@@ -139,9 +144,10 @@ SMOKE = replace(
         epochs=2, pairs=3_000, batch_size=64, optimizer="adam", learning_rate=1e-3, decay=0.5
     ),
     convnet=Schedule(epochs=1, pairs=2_000, batch_size=64, optimizer="adam", learning_rate=4e-4, decay=0.4),
-    feature_pool=FeaturePool(pairs=600, deviation=0.02),
+    feature_pool=FeaturePool(pairs=600, deviation=0.02, deviation_with_identity=0.02),
     rbm=Schedule(epochs=3, pairs=1_200, batch_size=32, optimizer="adam", learning_rate=1e-2, decay=0.7),
     joint=Schedule(epochs=2, pairs=64, batch_size=8, optimizer="adam", learning_rate=1e-5, decay=0.5),
+    calibration_pairs=300,
 )
 
 RECIPES = {recipe.name: recipe for recipe in (SMOKE, FAST, PAPER)}

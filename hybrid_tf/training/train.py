@@ -11,6 +11,7 @@ from hybrid_tf.data.sampling import TRAINING_SPLITS
 from hybrid_tf.model.folder import TrainedModel
 from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.model.manifest import Manifest, Seen
+from hybrid_tf.training.calibration_stage import calibrated
 from hybrid_tf.training.convnet_stage import train_convnets
 from hybrid_tf.training.fitting import Fitted
 from hybrid_tf.training.identity_stage import train_identity
@@ -42,8 +43,9 @@ def train(run: Run, strategy: tf.distribute.Strategy) -> Manifest:
     hybrids = [Hybrid(manifest.architecture) for _ in tuned]
     for hybrid, fitted in zip(hybrids, tuned, strict=True):
         hybrid.set_weights(fitted.weights)
-    TrainedModel.of(manifest, hybrids).save(run.model_folder)
-    return manifest
+    model = calibrated(run, TrainedModel.of(manifest, hybrids))
+    model.save(run.model_folder)
+    return model.manifest
 
 
 def _seen(run: Run) -> Seen:

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hybrid_tf import HybridTFError
-from hybrid_tf.data.sampling import draw_pairs, random_stream, split_people
+from hybrid_tf.data.sampling import draw_pairs, draw_strangers, random_stream, split_people
 
 quick = settings(derandomize=True, database=None, max_examples=30, deadline=None)
 
@@ -40,3 +40,18 @@ def test_positives_are_in_proportion_to_photo_count():
     shares = [np.mean(people[pairs.a[pairs.same]] == person) for person in "abcd"]
     np.testing.assert_allclose(shares, [0.1, 0.3, 0.6, 0], atol=0.01)
     assert len(set(zip(pairs.a, pairs.b, strict=True))) == 21 * 20
+
+
+@pytest.mark.parametrize(
+    ("faces", "most", "count"), [(1, 9, 0), (2, 9, 1), (6, 99, 15), (7, 99, 21), (50, 100, 100)]
+)
+def test_strangers_are_distinct_pairs_that_use_every_face_alike(faces, most, count):
+    pairs = draw_strangers(np.arange(faces), most, np.random.default_rng(0))
+    assert len({frozenset(pair) for pair in zip(pairs.a, pairs.b, strict=True)}) == len(pairs.a) == count
+    assert np.ptp(np.bincount(np.concatenate([pairs.a, pairs.b]), minlength=faces)) == 0
+
+
+def test_two_photos_of_one_person_are_no_strangers():
+    people = np.array(list("aabbc"))
+    pairs = draw_strangers(people, 99, np.random.default_rng(0))
+    assert len(pairs.a) == 8 and all(people[pairs.a] != people[pairs.b])

@@ -12,6 +12,9 @@ CROPS = {
     region.name: np.random.default_rng(seed).integers(256, size=(2, *region.shape), dtype=np.uint8)
     for seed, region in enumerate(CHOSEN)
 }
+# One face looks ahead, and one far to the right.
+LANDMARKS = np.full((2, 5, 2), 80, np.float32)
+LANDMARKS[1, 2, 0] = 130
 
 
 def pooled(planes):
@@ -30,16 +33,22 @@ def cells_by_loop(crop):
     return np.dstack([gradients / np.linalg.norm(gradients), 0.3 * colours / np.linalg.norm(colours)])
 
 
-def test_a_descriptor_adds_the_cells_of_a_crop_and_of_its_flip():
-    eyes, eye = describe(CROPS, CHOSEN)
-    band, left, right = (CROPS[name][1] for name in NAMES[:3])
-    expected = (cells_by_loop(band) + cells_by_loop(band[:, ::-1]))[:, :5]
-    np.testing.assert_allclose(eyes[1], expected.ravel(), atol=1e-4)
-    np.testing.assert_allclose(
-        eye[1], (cells_by_loop(left) + cells_by_loop(right[:, ::-1])).ravel(), atol=1e-4
-    )
+def test_a_descriptor_adds_the_cells_of_a_crop_and_of_its_flip_and_favours_the_near_side():
+    eyes, eye = describe(CROPS, LANDMARKS, CHOSEN)
+    for face, (near, far) in enumerate([(1, 1), (1.5, 0.5)]):
+        band, left, right = (CROPS[name][face] for name in NAMES[:3])
+        expected = (near * cells_by_loop(band) + far * cells_by_loop(band[:, ::-1]))[:, :5]
+        np.testing.assert_allclose(eyes[face], expected.ravel(), atol=1e-4)
+        expected = near * cells_by_loop(left) + far * cells_by_loop(right[:, ::-1])
+        np.testing.assert_allclose(eye[face], expected.ravel(), atol=1e-4)
+
+
+def test_flipping_a_turned_face_changes_no_descriptor():
+    flipped = {region.name: CROPS[region.mirror][:, :, ::-1].copy() for region in CHOSEN}
+    ours, mirrored = describe(CROPS, LANDMARKS, CHOSEN), describe(flipped, 160 - LANDMARKS, CHOSEN)
+    np.testing.assert_allclose(np.hstack(ours), np.hstack(mirrored), atol=1e-4)
 
 
 def test_a_blank_crop_has_a_finite_descriptor():
     blank = {name: np.zeros_like(crops) for name, crops in CROPS.items()}
-    assert all(np.abs(descriptor).max() < 0.01 for descriptor in describe(blank, CHOSEN))
+    assert all(np.abs(descriptor).max() < 0.01 for descriptor in describe(blank, LANDMARKS, CHOSEN))

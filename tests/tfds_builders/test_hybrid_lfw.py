@@ -64,6 +64,7 @@ def test_region_pairs_equal_crops_made_on_the_fly(built_data, small_lfw):
     assert listed_photos(pairs["test"]) == [(pair.a, pair.b, pair.same) for pair in listed]
     for stored in (pair[side] for records in pairs.values() for pair in records[:3] for side in "ab"):
         face = align_box(read_photo(small_lfw / "lfw" / stored["photo"].decode(), "photo"), FACE_BOX)
+        np.testing.assert_allclose(stored["landmarks"], face.landmarks, atol=0.01)
         for name, crop in crop_regions(face.image[None], face.landmarks[None], REGIONS.values()).items():
             np.testing.assert_allclose(stored["regions"][name].astype(int), crop[0], atol=1)
 

@@ -1,9 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 from scipy.linalg import subspace_angles
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.metrics.pairwise import cosine_similarity
 
+from hybrid_tf.model.architecture import Identity
+from hybrid_tf.model.identity import IdentitySignal
 from hybrid_tf.training import identity_stage
-from hybrid_tf.training.identity_stage import fit_embedding
+from hybrid_tf.training.identity_stage import fit_crowding, fit_embedding
+from hybrid_tf.training.recipes import SMOKE
 
 
 def faces(sizes, seed=0):
@@ -29,3 +35,17 @@ def test_one_person_with_most_of_the_photos_does_not_pull_the_mean():
     points[people == 0] += 100
     mean, _ = fit_embedding([points], people, 3)
     np.testing.assert_allclose(mean, 5 + 100 * 20 / 420, atol=0.5)
+
+
+def test_chance_is_the_root_mean_square_cosine_with_every_training_face():
+    points, _ = faces([3] * 20)
+    axes, crowding = fit_crowding(points)
+    signal = IdentitySignal(
+        replace(SMOKE, identity=Identity(12, caution=1.3, gain=2, centre=0.1)).architecture
+    )
+    signal.crowding.assign(crowding)
+    cosines = cosine_similarity(points)
+    chance = np.sqrt(np.mean(cosines**2, axis=1))
+    a, b = np.split((points @ axes / np.linalg.norm(points, axis=1, keepdims=True)).astype(np.float32), 2)
+    expected = 2 * (np.diag(cosines, 30) - 1.3 * (chance[:30] + chance[30:]) - 0.1)
+    np.testing.assert_allclose(signal.compare(a, b)[:, 0], expected, atol=1e-5)

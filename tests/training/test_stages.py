@@ -7,7 +7,9 @@ import tensorflow as tf
 
 from hybrid_tf import HybridTFError, Verifier
 from hybrid_tf.data.prepared import PreparedData
+from hybrid_tf.model.folder import TrainedModel
 from hybrid_tf.model.hybrid import Hybrid
+from hybrid_tf.model.scoring import PairScorer
 from hybrid_tf.training.fitting import Fit
 from hybrid_tf.training.rbm_stage import VOTES_OBJECTIVE
 from hybrid_tf.training.recipes import FAST, PAPER, SMOKE, FeaturePool, Schedule
@@ -24,10 +26,11 @@ TINY_FAST = replace(
     validation_pairs=6,
     warm_start=None,
     convnet=STEPS,
-    feature_pool=FeaturePool(pairs=12, deviation=0.5),
+    feature_pool=FeaturePool(pairs=12, deviation=0.5, deviation_with_identity=0.5),
     rbm=STEPS,
     joint=STEPS,
 )
+LANDMARKS = dict.fromkeys(("landmarks_a", "landmarks_b"), np.full((1, 5, 2), 80, np.float32))
 
 
 def test_gradients_reach_every_convnet_in_stage_3():
@@ -41,7 +44,7 @@ def test_gradients_reach_every_convnet_in_stage_3():
         for side in "ab"
     }
     with tf.GradientTape() as tape:
-        loss = VOTES_OBJECTIVE.loss(tf.ones((1, 1)), hybrid(crops))
+        loss = VOTES_OBJECTIVE.loss(tf.ones((1, 1)), hybrid(crops | LANDMARKS))
     gradients = tape.gradient(loss, hybrid.trainable_weights)
     assert len(gradients) == 48 * 10 + 5 * 4
     assert all(np.any(gradient) and np.all(np.isfinite(gradient)) for gradient in gradients)
@@ -58,7 +61,7 @@ def test_the_convnets_gradient_is_scaled_and_the_rbms_is_not():
 
     def gradient_sizes(hybrid):
         with tf.GradientTape() as tape:
-            loss = VOTES_OBJECTIVE.loss(tf.ones((1, 1)), hybrid(crops))
+            loss = VOTES_OBJECTIVE.loss(tf.ones((1, 1)), hybrid(crops | LANDMARKS))
         ends = [hybrid.features.convnets[0].weights[0], hybrid.heads.rbms[0].kernel]
         return np.array([np.linalg.norm(gradient) for gradient in tape.gradient(loss, ends)])
 
@@ -86,6 +89,17 @@ def test_two_devices_give_the_same_update_as_one(runs_on_one_and_two_devices, na
         np.testing.assert_allclose(actual, expected, atol=2e-5, rtol=1e-4)
 
 
+def test_calibration_holds_the_models_scores_of_the_calibration_people(runs_on_one_and_two_devices):
+    run = runs_on_one_and_two_devices[0]
+    model, faces = TrainedModel.load(run.model_folder), run.data.split("calibration")
+    a, b = np.triu_indices(faces.size, 1)
+    scores = PairScorer(model).score(faces.images[a], faces.landmarks[a], faces.images[b], faces.landmarks[b])
+    assert model.manifest.calibration.people == 3
+    assert sorted(model.manifest.calibration.probabilities) == pytest.approx(
+        np.sort(scores.probability), abs=1e-5
+    )
+
+
 def test_a_run_refuses_other_settings_and_other_folders(runs_on_one_and_two_devices, tmp_path):
     run = runs_on_one_and_two_devices[0]
     with pytest.raises(HybridTFError, match=r"different settings \(recipe, seed\)"):
@@ -105,6 +119,8 @@ def test_the_paper_recipe_trains_all_stages_from_region_pairs_alone(built_data, 
     manifest = train(run, tf.distribute.get_strategy())
 
     assert manifest.data["config"] == "region_pairs" and manifest.seen[0].people
+    with pytest.raises(HybridTFError, match="no calibration"):
+        manifest.threshold_at(0.1)
     for name in ("convnets/eyes_small_colour", "rbms/0", "rbms/1", "hybrids/0", "hybrids/1"):
         scores = Fit(run.folder, name, STEPS).so_far().scores
         assert scores[-1].epoch == 2 and scores[-1].loss != scores[0].loss
