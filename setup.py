@@ -11,7 +11,8 @@ TRAIN = [
     "importlib_resources",
     "mlcroissant",
 ]
-DEMO = ["matplotlib", "scikit-image"]
+SERVE = ["fastapi", "uvicorn"]
+DEMO = ["scikit-image"]
 BENCHMARK = ["dlib-bin", "face_recognition_models", "psutil", "torch==2.13.0"]
 DEV = [
     "build",
@@ -19,6 +20,8 @@ DEV = [
     "import-linter",
     "jax",
     "mypy",
+    "pillow-heif",
+    "playwright",
     "psutil",
     "pytest",
     "pytest-xdist",
@@ -39,12 +42,14 @@ setup(
     packages=find_packages(include=["hybrid_tf*", "beam_pipelines*", "tfds_builders*", "saved_models"]),
     package_data={
         "hybrid_tf": ["py.typed"],
+        "hybrid_tf.serving": ["page/*"],
         "saved_models": ["lfw_fast/*"],
         "tfds_builders.hybrid_lfw": ["*.bib", "*.md", "*.tsv", "*.txt"],
     },
     install_requires=[
         "joblib",
         "keras>=3.16",
+        "matplotlib",
         "mtcnn==1.0.0",  # Its weights are part of the alignment that every model was trained on.
         "numpy>=2",
         "pi-heif",
@@ -52,14 +57,16 @@ setup(
         "pydantic>=2",
         "rich",
         "tensorflow>=2.22",
-        "typer",
+        "tensorflow-serving-api>=2.21",
+        "typer>=0.19",
     ],
     extras_require={
         "train": TRAIN,
+        "serve": SERVE,
         "gpu": ["tensorflow[and-cuda]>=2.22"],
         "demo": DEMO,
-        "benchmark": TRAIN + BENCHMARK,
-        "dev": TRAIN + DEMO + DEV,
+        "benchmark": TRAIN + SERVE + BENCHMARK,
+        "dev": TRAIN + SERVE + DEMO + DEV,
     },
     entry_points={"console_scripts": ["hybrid-tf = hybrid_tf.cli.main:main"]},
 )

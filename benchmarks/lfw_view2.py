@@ -3,7 +3,7 @@
 import csv
 import hashlib
 import json
-import time
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
@@ -56,6 +56,11 @@ def settings_tag(recipe: Recipe, folds_a_run: int) -> str:
     return f"{recipe.name}-{digest[:8]}"
 
 
+def _core_minutes() -> float:
+    """The processor time of this process and its finished workers. Other work on the machine adds none."""
+    return sum(os.times()[:4]) / 60
+
+
 def _run_group(lfw: Lfw, data: Path, folder: Path, recipe: Recipe, held_out: Sequence[int]) -> list[Row]:
     import tensorflow as tf
 
@@ -71,10 +76,10 @@ def _run_group(lfw: Lfw, data: Path, folder: Path, recipe: Recipe, held_out: Seq
         raise HybridTFError(f"{data}: holds no faces; prepare it with --only faces")
     people = tuple((split, frozenset(names)) for split, names in training_people(lfw, held_out).items())
     run = Run(folder, RegroupedFaces(prepared.folder, people, f"pairs.txt without folds {held_out}"), recipe)
-    resumed, start = folder.exists(), time.monotonic()
+    resumed, start = folder.exists(), _core_minutes()
     train(run, tf.distribute.get_strategy())
     # A resumed run's earlier time is unknown.
-    minutes = "nan" if resumed else f"{(time.monotonic() - start) / 60:.1f}"
+    minutes = "nan" if resumed else f"{_core_minutes() - start:.1f}"
 
     pairs = [pair for pair in lfw.pairs("pairs.txt") if pair.fold in held_out]
     scores = score_steps(run, train_relational_twin(run), [pair.paths for pair in pairs])
@@ -83,7 +88,7 @@ def _run_group(lfw: Lfw, data: Path, folder: Path, recipe: Recipe, held_out: Seq
     for index, pair in enumerate(pairs):
         numbers[pair.fold] += 1
         values = {name: f"{column[index]:.6g}" for name, column in scores.items()}
-        rows.append({"fold": pair.fold, "pair": numbers[pair.fold], **values, "training_minutes": minutes})
+        rows.append({"fold": pair.fold, "pair": numbers[pair.fold], **values, "core_minutes": minutes})
     return rows
 
 

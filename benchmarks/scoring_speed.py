@@ -18,7 +18,6 @@ from hybrid_tf.runtime import start_tensorflow
 
 PhotoPairs = Sequence[tuple[Path, Path]]
 
-_PAIRS_AT_ONCE = 8
 _MATRIX_SIDE = 2048
 _INPUT_MODES = 8
 
@@ -62,19 +61,15 @@ def arithmetic() -> float:
 
 def aligned_pairs(pairs: PhotoPairs) -> float:
     start_tensorflow()
-    from hybrid_tf.faces.alignment import align_photo
-    from hybrid_tf.faces.photos import read_photo
+    from benchmarks.aligning import aligned_photos
     from hybrid_tf.model.folder import TrainedModel
-    from hybrid_tf.model.scoring import PairScorer
+    from hybrid_tf.model.scoring import PAIRS_AT_ONCE, PairScorer
 
-    columns = []
-    for photos in zip(*pairs, strict=True):
-        faces = [align_photo(read_photo(photo, str(photo)))[1] for photo in photos]
-        columns += [np.stack([face.image for face in faces]), np.stack([face.landmarks for face in faces])]
-    starts = range(0, len(pairs) - _PAIRS_AT_ONCE + 1, _PAIRS_AT_ONCE)
-    batches = [[column[start : start + _PAIRS_AT_ONCE] for column in columns] for start in starts]
+    columns = [column for photos in zip(*pairs, strict=True) for column in aligned_photos(photos)[1:]]
+    starts = range(0, len(pairs) - PAIRS_AT_ONCE + 1, PAIRS_AT_ONCE)
+    batches = [[column[start : start + PAIRS_AT_ONCE] for column in columns] for start in starts]
     score = PairScorer(TrainedModel.load(BUNDLED_MODEL)).score
-    return statistics.median(_seconds(score, batches)) / _PAIRS_AT_ONCE
+    return statistics.median(_seconds(score, batches)) / PAIRS_AT_ONCE
 
 
 def our_verdict(pairs: PhotoPairs) -> float:

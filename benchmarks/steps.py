@@ -8,10 +8,9 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
+from benchmarks.aligning import aligned_photos
 from hybrid_tf.data.prepared import FaceSplit
 from hybrid_tf.data.sampling import Pairs
-from hybrid_tf.faces.alignment import align_photo
-from hybrid_tf.faces.photos import read_photo
 from hybrid_tf.model.folder import TrainedModel
 from hybrid_tf.model.hybrid import Heads
 from hybrid_tf.model.scoring import PAIRS_AT_ONCE, PairScorer
@@ -43,8 +42,7 @@ def score_steps(run: Run, twin: Run, photo_pairs: Sequence[tuple[Path, Path]]) -
     """A value a pair, by column of the results. A pair with a faceless photo is wrong in every column."""
     photos = sorted({photo for pair in photo_pairs for photo in pair})
     number = {photo: index for index, photo in enumerate(photos)}
-    found, faces = zip(*(align_photo(read_photo(photo, str(photo))) for photo in photos), strict=True)
-    images, landmarks = np.stack([face.image for face in faces]), np.stack([face.landmarks for face in faces])
+    found, images, landmarks = aligned_photos(photos)
     split = FaceSplit(np.array([photo.parent.name for photo in photos]), images, landmarks)
     a, b = np.array([[number[photo] for photo in pair] for pair in photo_pairs]).T
     pairs = Pairs(a, b, split.people[a] == split.people[b])
@@ -67,7 +65,7 @@ def score_steps(run: Run, twin: Run, photo_pairs: Sequence[tuple[Path, Path]]) -
         "fine_tuned": np.mean(tuned > THRESHOLD, axis=1),
         "paper_architecture": (tuned if twin is run else head_probabilities(twin)).mean(axis=1),
     }
-    failed = ~(np.array(found)[a] & np.array(found)[b])
+    failed = ~(found[a] & found[b])
     scores = {name: np.where(failed, ~pairs.same, values) for name, values in columns.items()}
     return {"label": pairs.same.astype(int), **scores, "failed": failed.astype(int)}
 

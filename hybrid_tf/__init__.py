@@ -3,16 +3,17 @@
 from typing import TYPE_CHECKING, Any
 
 from hybrid_tf.errors import HybridTFError, ModelError, NoFaceError, PhotoError
+from hybrid_tf.verdict import Face, Result
 
 if TYPE_CHECKING:
-    from hybrid_tf.verifier import Result, Verifier
+    from hybrid_tf.verifier import Verifier
 
-__all__ = ["HybridTFError", "ModelError", "NoFaceError", "PhotoError", "Result", "Verifier"]
+__all__ = ["Face", "HybridTFError", "ModelError", "NoFaceError", "PhotoError", "Result", "Verifier"]
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("Result", "Verifier"):
-        from hybrid_tf import verifier
+    if name == "Verifier":
+        from hybrid_tf.verifier import Verifier
 
-        return getattr(verifier, name)
+        return Verifier
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -21,10 +21,10 @@ TWO_DEVICES = choose_strategy(2)
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Gives one process all the tests that need the built dataset, so that it is built once."""
+    """Gives one process all the tests that need a slow fixture, so that it is made once."""
     for item in items:
-        if "built_data" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("built_data"))
+        for fixture in {"built_data", "exported", "server"}.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(fixture))
 
 
 @pytest.fixture(scope="session")
@@ -43,6 +43,20 @@ def portraits(tmp_path_factory):
     Image.fromarray(skimage.data.brick()).save(folder / "wall.png")
     (folder / "notes.jpg").write_text("not a photo")
     return folder
+
+
+@pytest.fixture(scope="session")
+def hopper(portraits):
+    return Image.open(portraits / "hopper.jpg").copy()
+
+
+@pytest.fixture(scope="session")
+def group_photo(portraits, hopper):
+    """Grace Hopper large in the middle, and Eileen Collins small at the side."""
+    scene = Image.new("RGB", (1000, 600))
+    scene.paste(hopper, (250, 0))
+    scene.paste(Image.open(portraits / "collins.png").crop((130, 20, 330, 220)), (20, 300))
+    return scene
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """Running the product as a user does."""
 
+import contextlib
 import itertools
 import json
 import os
@@ -35,6 +36,21 @@ def refusal(*arguments):
     assert done.stdout == ""
     [line] = done.stderr.splitlines()
     return line
+
+
+@contextlib.contextmanager
+def serving(*options):
+    """Yields the address of `hybrid-tf serve`, which must print no traceback."""
+    command = [BIN / "hybrid-tf", "serve", "--port", "0", *map(str, options)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, text=True, env=user_environment(), **pipes) as process:
+        try:
+            address = process.stdout.readline().strip()
+            assert address, process.stderr.read()
+            yield address
+        finally:
+            process.terminate()
+        assert "Traceback" not in process.stderr.read()
 
 
 def call_saved_model(folder, pairs):

@@ -1,8 +1,11 @@
+import itertools
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from PIL import Image
 
-from hybrid_tf import NoFaceError
+from hybrid_tf import HybridTFError, NoFaceError, PhotoError, Verifier
 from hybrid_tf.model.manifest import BUNDLED_MODEL, Manifest
 
 
@@ -25,6 +28,48 @@ def test_paths_bytes_images_and_arrays_score_alike(verifier, portraits):
 def test_a_faceless_array_is_named_by_its_place(verifier, portraits):
     with pytest.raises(NoFaceError, match=r"^the second photo: no face"):
         verifier.verify(portraits / "hopper.jpg", np.zeros((100, 100, 3), np.uint8))
+
+
+def test_the_choice_among_several_faces(verifier, group_photo, portraits):
+    collins = portraits / "collins_altered.jpg"
+    prominent, best = (verifier.verify(group_photo, collins, faces=each) for each in ("prominent", "best"))
+    assert (prominent.same, best.same) == (False, True)
+    assert [face.count for face in prominent.faces + best.faces] == [2, 1, 2, 1]
+    assert best.faces[0].box[2] < 250 < prominent.faces[0].box[0]
+    assert verifier.verify(collins, collins, faces="one").same
+    with pytest.raises(PhotoError, match=r"^the first photo: shows 2 faces"):
+        verifier.verify(group_photo, collins, faces="one")
+    with pytest.raises(HybridTFError, match="choose from prominent, one, best"):
+        verifier.verify(group_photo, collins, faces="all")
+
+
+def test_a_crowd_is_counted_and_too_large_for_the_best_match(verifier, hopper):
+    crowd = np.tile(hopper.crop((100, 30, 420, 400)).reduce(4), (3, 7, 1))
+    assert verifier.verify(crowd, hopper).faces[0].count == 21
+    with pytest.raises(PhotoError, match="shows 21 faces; crop it to 20"):
+        verifier.verify(crowd, hopper, faces="best")
+
+
+def test_a_stricter_rate_raises_the_threshold(verifier, hopper):
+    results = [verifier.verify(hopper, hopper, far=far) for far in (0.3, None, 0.01)]
+    assert results[0].threshold < results[1].threshold == 0.5 < results[2].threshold
+
+
+def test_the_explanation_is_blue_for_one_person_and_red_for_two(verifier, portraits, tmp_path):
+    def blueness(other):
+        verifier.verify(portraits / "collins.png", portraits / other, explain=tmp_path / "why.png")
+        votes = np.asarray(Image.open(tmp_path / "why.png"), float)[:, -500:]
+        return np.mean(votes[:, :, 2] - votes[:, :, 0])
+
+    assert blueness("collins_altered.jpg") > 20 and blueness("hopper.jpg") < -20
+
+
+def test_threads_share_a_verifier_from_its_first_call(verifier, portraits):
+    pairs = list(itertools.combinations(["collins.png", "collins_altered.jpg", "hopper.jpg"], 2)) * 4
+    shared = Verifier.load()
+    with ThreadPoolExecutor(6) as threads:
+        results = list(threads.map(lambda pair: shared.verify(*(portraits / name for name in pair)), pairs))
+    assert results == [verifier.verify(portraits / a, portraits / b) for a, b in pairs[:3]] * 4
 
 
 def test_the_bundled_model_is_small_and_whole():

@@ -5,7 +5,7 @@ from tests.support import ROOT, run
 
 VERIFY_WITHOUT_EXTRAS = """
 import sys
-extras = ["apache_beam", "tensorflow_datasets", "tensorboard", "matplotlib", "skimage", "jax"]
+extras = ["apache_beam", "tensorflow_datasets", "tensorboard", "fastapi", "uvicorn", "skimage", "jax"]
 sys.modules.update(dict.fromkeys(extras))
 from hybrid_tf.cli import main
 from hybrid_tf.model.manifest import BUNDLED_MODEL
@@ -23,6 +23,7 @@ def test_the_wheel_verifies_outside_the_checkout(portraits, tmp_path):
     run(sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source)
     shutil.unpack_archive(next(tmp_path.glob("*.whl")), installed, "zip")
     assert (installed / "tfds_builders/hybrid_lfw/checksums.tsv").exists()
+    assert (installed / "hybrid_tf/serving/page/index.html").exists()
     photos = portraits / "collins.png", portraits / "collins_altered.jpg"
     assert run(
         sys.executable, "-c", VERIFY_WITHOUT_EXTRAS, "verify", *photos, cwd=installed

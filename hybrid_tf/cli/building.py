@@ -1,15 +1,13 @@
 """Commands that make datasets and models. They need the `train` extra."""
 
 import functools
-import importlib.util
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from hybrid_tf.cli.options import RecipeName, named_recipe
+from hybrid_tf.cli.options import RecipeName, named_recipe, require_extra
 from hybrid_tf.data.sampling import DEFAULT_SAMPLE_PAIRS
-from hybrid_tf.errors import HybridTFError
 from hybrid_tf.runtime import start_tensorflow
 
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Decides every random draw.")]
@@ -18,12 +16,7 @@ _say = functools.partial(typer.echo, err=True)
 
 
 def _start_with_train_extra() -> None:
-    for module in ("apache_beam", "tensorboard", "tensorflow_datasets"):
-        if not importlib.util.find_spec(module):
-            raise HybridTFError(
-                f"{module} is not installed; install hybrid-tf again with its train extra "
-                "(in a clone: pip install '.[train]')"
-            )
+    require_extra("train", "apache_beam", "tensorboard", "tensorflow_datasets")
     start_tensorflow()
 
 

@@ -3,11 +3,12 @@
 import io
 import sys
 import traceback
+import warnings
 from collections.abc import Callable
 
 import typer
 
-from hybrid_tf.cli import building, using
+from hybrid_tf.cli import building, serving, using
 from hybrid_tf.errors import HybridTFError
 
 _TROUBLE = 2
@@ -18,7 +19,14 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for command in (using.verify, using.evaluate, using.export, building.prepare, building.train):
+for command in (
+    using.verify,
+    using.evaluate,
+    serving.export,
+    serving.serve,
+    building.prepare,
+    building.train,
+):
     app.command()(command)
 
 
@@ -30,6 +38,7 @@ def run_command(command: Callable[[], object]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Lists are read as UTF-8, so their names are written as that, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    warnings.filterwarnings("ignore", module="PIL")  # Of large photos and odd metadata, which do no harm.
     try:
         command()
     except HybridTFError as error:

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import importlib.util
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +17,14 @@ Root = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Far = Annotated[
+    float | None,
+    typer.Option(
+        metavar="RATE",
+        help="Decide so as to accept this share of strangers, such as 0.01.",
+        show_default="at 0.5",
+    ),
+]
 RecipeName = Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(RECIPES)}.")]
 
 
@@ -23,3 +32,12 @@ def named_recipe(name: str) -> Recipe:
     if name not in RECIPES:
         raise HybridTFError(f"--recipe {name}: no such recipe; choose from {', '.join(RECIPES)}")
     return RECIPES[name]
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    for module in modules:
+        if not importlib.util.find_spec(module):
+            raise HybridTFError(
+                f"{module} is not installed; install hybrid-tf again with its {extra} extra "
+                f"(in a clone: pip install '.[{extra}]')"
+            )

@@ -29,7 +29,9 @@ class Evaluation:
     seen: int
 
 
-def evaluate(pair_list: Path, root: Path | None, model_folder: Path, allow_seen: bool) -> Evaluation:
+def evaluate(
+    pair_list: Path, root: Path | None, model_folder: Path, allow_seen: bool, far: float | None = None
+) -> Evaluation:
     pairs = _labelled_pairs(pair_list, root)
     known = seen_photos((path for pair in pairs for path in pair.paths), Manifest.read(model_folder).seen)
     seen = sum(not known.isdisjoint(pair.paths) for pair in pairs)
@@ -46,7 +48,7 @@ def evaluate(pair_list: Path, root: Path | None, model_folder: Path, allow_seen:
 
     scored = []
     with progress_bar("Scoring pairs", len(pairs)) as bar:
-        for row in score_pairs(Verifier.load(model_folder), pairs):
+        for row in score_pairs(Verifier.load(model_folder), pairs, far):
             scored.append(row)
             bar.advance(1)
             if row.error:

@@ -1,16 +1,19 @@
 """Similarity alignment on the eyes and the mouth's midpoint, for Beam, Verifier and the SavedModel."""
 
+import math
 from typing import NamedTuple
 
 import tensorflow as tf
 
-from hybrid_tf.faces.detection import detect_faces, extent, find_landmarks, shrink
+from hybrid_tf.faces.detection import extent, find_landmarks, rotation, shrink, transformed
 from hybrid_tf.faces.geometry import ANCHORS, CANVAS_HEIGHT, CANVAS_WIDTH
 
 # Larger faces are shrunk to this box height first: O-Net's patches and the warp sample without a filter.
 _LARGEST_BOX = 144.0
 # The canvas reaches this many box sides from the box's centre, at any tilt.
 _REACH = 1.75
+# O-Net underrates a larger tilt, so it looks again at the face turned upright.
+_MOST_TILT = math.radians(15)
 
 PHOTO_SPEC = tf.TensorSpec([None, None, 3], tf.uint8)
 
@@ -30,20 +33,28 @@ def align_box(photo: tf.Tensor, box: tf.Tensor) -> AlignedFace:
     left, top, right, bottom = tf.unstack(tf.cast(tf.concat([start, stop], 0), tf.int32))
     pixels, factors = shrink(photo[top:bottom, left:right], _LARGEST_BOX / side)
 
-    landmarks, confidence = find_landmarks(pixels, (box - tf.tile(start, [2])) * tf.tile(factors, [2]))
+    box = (box - tf.tile(start, [2])) * tf.tile(factors, [2])
+    found = find_landmarks(pixels, box)
+    landmarks, confidence = tf.cond(
+        tf.abs(_tilt(found[0])) > _MOST_TILT,
+        lambda: _landmarks_when_upright(pixels, box, _tilt(found[0])),
+        lambda: found,
+    )
     return AlignedFace(*warp_to_canvas(pixels, landmarks), confidence)
 
 
-@tf.function(input_signature=[PHOTO_SPEC], autograph=False)
-def align_photo(photo: tf.Tensor) -> tuple[tf.Tensor, AlignedFace]:
-    """Returns whether the photo shows a face, and the most prominent one aligned (else a blank)."""
-    boxes = detect_faces(photo)
-    found = tf.shape(boxes)[0] > 0
-    return found, tf.cond(found, lambda: align_box(photo, boxes[0]), blank_face)
+def _tilt(landmarks: tf.Tensor) -> tf.Tensor:
+    across = landmarks[1] - landmarks[0]
+    return tf.atan2(across[1], across[0])
 
 
-def blank_face() -> AlignedFace:
-    return AlignedFace(tf.zeros([CANVAS_HEIGHT, CANVAS_WIDTH, 3], tf.uint8), tf.zeros([5, 2]), tf.zeros([]))
+def _landmarks_when_upright(
+    pixels: tf.Tensor, box: tf.Tensor, tilt: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    centre, turn = (box[:2] + box[2:]) / 2, rotation(tilt)
+    shift = centre - tf.linalg.matvec(turn, centre)
+    landmarks, confidence = find_landmarks(transformed(pixels, turn, shift, extent(pixels)), box)
+    return tf.matmul(landmarks, turn, transpose_b=True) + shift, confidence
 
 
 def warp_to_canvas(pixels: tf.Tensor, landmarks: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -57,15 +68,7 @@ def warp_to_canvas(pixels: tf.Tensor, landmarks: tf.Tensor) -> tuple[tf.Tensor, 
     forward = tf.stack([[cos, -sin], [sin, cos]])
     backward = tf.transpose(forward) / (cos**2 + sin**2)
 
-    # The op maps output indices to input indices, and an index is half a pixel short of its centre.
-    origin = points_mean - 0.5 + tf.linalg.matvec(backward, 0.5 - anchors_mean)
-    transform = tf.concat([backward[0], origin[:1], backward[1], origin[1:], [0.0, 0.0]], 0)
-    canvas = tf.raw_ops.ImageProjectiveTransformV3(
-        images=pixels[None],
-        transforms=transform[None],
-        output_shape=[CANVAS_HEIGHT, CANVAS_WIDTH],
-        fill_value=0.0,
-        interpolation="BILINEAR",
-    )
-    image = tf.ensure_shape(tf.saturate_cast(tf.round(canvas[0]), tf.uint8), [CANVAS_HEIGHT, CANVAS_WIDTH, 3])
+    shift = points_mean - tf.linalg.matvec(backward, anchors_mean)
+    canvas = transformed(pixels, backward, shift, tf.constant([CANVAS_WIDTH, CANVAS_HEIGHT]))
+    image = tf.ensure_shape(tf.saturate_cast(tf.round(canvas), tf.uint8), [CANVAS_HEIGHT, CANVAS_WIDTH, 3])
     return image, tf.matmul(landmarks - points_mean, forward, transpose_b=True) + anchors_mean

@@ -10,16 +10,12 @@ import tensorflow as tf
 from hybrid_tf.faces import mtcnn
 from hybrid_tf.faces.geometry import MIRRORED_LANDMARKS
 
-# Larger photos are searched at this size, which bounds time and memory.
-_SEARCH_SIDE = 1024.0
 _SMALLEST_FACE = 24.0
 _PYRAMID_STEP = 0.709
 _P_NET_WINDOW = 12.0
 _P_NET_THRESHOLD, _R_NET_THRESHOLD, _O_NET_THRESHOLD = 0.6, 0.7, 0.8
 _MOST_CANDIDATES = 512
 _REFINEMENTS = 3
-# A face this far from the centre, as a share of the photo, counts as 0.6 times its size.
-_CENTRALITY_WIDTH = 0.25
 
 
 def extent(photo: tf.Tensor) -> tf.Tensor:
@@ -34,17 +30,29 @@ def shrink(photo: tf.Tensor, factor: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     return shrunk, size / extent(photo)
 
 
-def detect_faces(photo: tf.Tensor) -> tf.Tensor:
-    """Returns the boxes [N, 4] of the faces in a photo, the most prominent (large, central) first."""
-    pixels, factors = shrink(photo, _SEARCH_SIDE / tf.reduce_max(extent(photo)))
-    boxes = _confirm(mtcnn.r_net, 24, pixels, _propose(pixels), _R_NET_THRESHOLD, overlap=0.7)
-    boxes = _confirm(mtcnn.o_net, 48, pixels, boxes, _O_NET_THRESHOLD, overlap=0.3)
-    boxes /= tf.tile(factors, [2])
+def rotation(angle: tf.Tensor) -> tf.Tensor:
+    cos, sin = tf.cos(angle), tf.sin(angle)
+    return tf.stack([[cos, -sin], [sin, cos]])
 
-    off_centre = tf.norm((boxes[:, :2] + boxes[:, 2:]) / 2 / extent(photo) - 0.5, axis=1)
-    size = tf.reduce_mean(boxes[:, 2:] - boxes[:, :2], axis=1)
-    prominence = size * tf.exp(-0.5 * (off_centre / _CENTRALITY_WIDTH) ** 2)
-    return tf.gather(boxes, tf.argsort(prominence, direction="DESCENDING"))
+
+def transformed(pixels: tf.Tensor, matrix: tf.Tensor, shift: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+    """An image of `size` (width, height) whose point p shows `pixels` at matrix × p + shift, or black."""
+    # The op maps output indices to input indices, and an index is half a pixel short of its centre.
+    origin = shift - 0.5 + tf.reduce_sum(matrix, axis=1) / 2
+    image = tf.raw_ops.ImageProjectiveTransformV3(
+        images=pixels[None],
+        transforms=tf.concat([matrix[0], origin[:1], matrix[1], origin[1:], [0.0, 0.0]], 0)[None],
+        output_shape=tf.cast(tf.reverse(size, [0]), tf.int32),
+        fill_value=0.0,
+        interpolation="BILINEAR",
+    )
+    return tf.ensure_shape(image[0], [None, None, 3])
+
+
+def detect_faces(pixels: tf.Tensor) -> tf.Tensor:
+    """Returns the boxes [N, 4] of the faces among float pixels."""
+    boxes = _confirm(mtcnn.r_net, 24, pixels, _propose(pixels), _R_NET_THRESHOLD, overlap=0.7)
+    return _confirm(mtcnn.o_net, 48, pixels, boxes, _O_NET_THRESHOLD, overlap=0.3)
 
 
 def find_landmarks(pixels: tf.Tensor, box: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

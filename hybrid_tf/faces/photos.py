@@ -3,17 +3,22 @@
 import hashlib
 import io
 import os
-import warnings
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pi_heif
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from hybrid_tf.errors import PhotoError
 
 Photo = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 
+MOST_BYTES, MOST_PIXELS = 64 << 20, 150_000_000
+TOO_MANY_BYTES = f"larger than {MOST_BYTES >> 20} MiB"
+TOO_MANY_PIXELS = f"more than {MOST_PIXELS // 10**6} megapixels"
 # Named, because Pillow would otherwise also hand EPS files to Ghostscript.
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "PPM", "GIF")
 
@@ -28,6 +33,12 @@ def photo_name(photo: Photo, otherwise: str) -> str:
     return os.fspath(photo) if isinstance(photo, str | os.PathLike) else otherwise
 
 
+def check_header(path: Path) -> None:
+    """Raises what `read_photo` would for a file that is missing, no image or too large, without decoding."""
+    with _as_photo_errors(str(path)), _opened(path, str(path)):
+        pass
+
+
 def read_photo(photo: Photo, name: str) -> np.ndarray:
     """Returns uint8 [H, W, 3], or raises a PhotoError that starts with `name`."""
     if isinstance(photo, np.ndarray):
@@ -36,37 +47,64 @@ def read_photo(photo: Photo, name: str) -> np.ndarray:
                 f"{name}: expected an RGB uint8 array of shape [height, width, 3], "
                 f"received {photo.dtype} of shape {list(photo.shape)}"
             )
+        _check_size(photo.shape[0], photo.shape[1], name)
         return photo
     if not isinstance(photo, str | os.PathLike | bytes | Image.Image):
         raise PhotoError(
             f"{name}: expected a path, bytes, a PIL image or an array, received {type(photo).__name__}"
         )
+    with _as_photo_errors(name):
+        if isinstance(photo, Image.Image):
+            _check_size(photo.height, photo.width, name)
+            return _upright_rgb(photo, name)
+        with _opened(photo, name) as image:
+            image.verify()  # Decoding alone skips a PNG's checksums.
+        with _opened(photo, name) as image:
+            return _upright_rgb(image, name)
+
+
+@contextmanager
+def _as_photo_errors(name: str) -> Iterator[None]:
     try:
-        return _upright_rgb(photo) if isinstance(photo, Image.Image) else _decode(photo)
+        yield
     except FileNotFoundError:
         raise PhotoError(f"{name}: no such file; check the path") from None
     except UnidentifiedImageError:
         raise PhotoError(f"{name}: not an image; give a photo, such as a JPEG or PNG file") from None
     except Image.DecompressionBombError:
-        raise PhotoError(f"{name}: too many pixels; give a smaller copy") from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        raise PhotoError(f"{name}: {TOO_MANY_PIXELS}; give a smaller copy") from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
         cause = getattr(error, "strerror", None) or str(error).strip()
         raise PhotoError(f"{name}: cannot be read ({cause}); give a whole, readable photo") from None
 
 
-def _decode(photo: str | os.PathLike[str] | bytes) -> np.ndarray:
+@contextmanager
+def _opened(photo: str | os.PathLike[str] | bytes, name: str) -> Iterator[Image.Image]:
+    if (len(photo) if isinstance(photo, bytes) else Path(photo).stat().st_size) > MOST_BYTES:
+        raise PhotoError(f"{name}: {TOO_MANY_BYTES}; give a smaller copy")
     pi_heif.register_heif_opener()
-    source = io.BytesIO(photo) if isinstance(photo, bytes) else Path(photo)
-    with (
-        warnings.catch_warnings(action="ignore"),
-        Image.open(source, formats=_FORMATS) as image,
-    ):
-        return _upright_rgb(image)
+    with Image.open(
+        io.BytesIO(photo) if isinstance(photo, bytes) else Path(photo), formats=_FORMATS
+    ) as image:
+        _check_size(image.height, image.width, name)
+        yield image
 
 
-def _upright_rgb(image: Image.Image) -> np.ndarray:
-    image = ImageOps.exif_transpose(image)
+def _check_size(height: int, width: int, name: str) -> None:
+    if not height * width:
+        raise PhotoError(f"{name}: has no pixels; give a photo")
+    if height * width > MOST_PIXELS:
+        raise PhotoError(f"{name}: {TOO_MANY_PIXELS}; give a smaller copy")
+
+
+def _upright_rgb(image: Image.Image, name: str) -> np.ndarray:
+    if image.mode == "F":
+        raise PhotoError(f"{name}: has floating-point pixels; give a copy with 8 or 16 bits a channel")
+    image.load()
+    # Each step is skipped where it would change nothing: a copy costs half as much as decoding.
+    if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+        image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I"):
         # Pillow's own conversion clips 16-bit grey at 255, which leaves a white picture.
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    return np.asarray(image.convert("RGB"))
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))

@@ -7,21 +7,23 @@ import tensorflow as tf
 from hybrid_tf.faces import mtcnn
 from hybrid_tf.model.folder import TrainedModel
 from hybrid_tf.model.scoring import PairScorer
-from hybrid_tf.serving.graph import serving_function
+from hybrid_tf.serving.graph import signatures
+from hybrid_tf.serving.warm_up import write_warm_up
 from hybrid_tf.storage import staged
 
 
-def export(model: TrainedModel, folder: Path) -> Path:
+def export(model: TrainedModel, folder: Path, far: float | None = None) -> Path:
     """Returns `folder/<next integer>`. It appears whole, since a server loads it as soon as it does."""
     versions = [int(path.name) for path in folder.glob("*") if path.name.isdecimal()]
     target = folder / str(max(versions, default=0) + 1)
     with staged(target) as draft:
         root, scorer = tf.Module(), PairScorer(model)
         root.weights = scorer.variables
-        serve = serving_function(scorer, model.manifest.threshold)
+        served = signatures(scorer, model.manifest.architecture, model.manifest.threshold_at(far))
         options = tf.saved_model.SaveOptions(namespace_whitelist=[], experimental_custom_gradients=False)
-        tf.saved_model.save(root, str(draft), {"serving_default": serve}, options)
+        tf.saved_model.save(root, str(draft), served, options)
         # The graph holds MTCNN's weights.
         (draft / "assets.extra").mkdir()
         (draft / "assets.extra" / "MTCNN_LICENSE").write_text(mtcnn.licence(), encoding="utf-8")
+        write_warm_up(draft)
     return target

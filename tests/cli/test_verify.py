@@ -3,15 +3,51 @@ import json
 import sys
 
 import pytest
+from PIL import Image
 
 from tests.support import ROOT, hybrid_tf, refusal, run
 
 
 def test_different_people_exit_with_1_and_no_noise(verifier, portraits):
     photos = portraits / "collins.png", portraits / "hopper.jpg"
-    done = hybrid_tf("verify", *photos, "--json", expect=1)
-    probability = pytest.approx(verifier.verify(*photos).probability, abs=1e-4)
-    assert (json.loads(done.stdout), done.stderr) == ({"probability": probability, "same": False}, "")
+    done, result = (
+        hybrid_tf("verify", *photos, "--json", "--far", 0.01, expect=1),
+        verifier.verify(*photos, far=0.01),
+    )
+    assert done.stderr == ""
+    assert json.loads(done.stdout) == {
+        "probability": pytest.approx(result.probability, abs=1e-4),
+        "same": False,
+        "threshold": result.threshold,
+        "faces": [{"box": list(face.box), "count": 1} for face in result.faces],
+    }
+
+
+def test_the_best_match_in_a_group_is_named_and_explained(portraits, group_photo, tmp_path):
+    group, picture = tmp_path / "é, 写真.TIF", tmp_path / "why.png"
+    group_photo.save(group)
+    done = hybrid_tf(
+        "verify", group, portraits / "collins_altered.jpg", "--faces", "best", "--explain", picture
+    )
+    assert done.stdout.startswith("same") and f"{group}: of 2 faces" in done.stdout
+    assert Image.open(picture).format == "PNG"
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--far", 0.001], "choose 0.005 or more"),
+        (["--far", 1], "between 0 and 1"),
+        (["--explain", "a.pdf"], ".png"),
+    ],
+)
+def test_bad_options_say_what_to_give(portraits, options, cause):
+    assert cause in refusal("verify", portraits / "hopper.jpg", portraits / "collins.png", *options)
+
+
+def test_an_explanation_never_replaces_a_photo(portraits):
+    photos = portraits / "hopper.jpg", portraits / "collins.png"
+    assert "one of the two photos" in refusal("verify", *photos, "--explain", photos[1])
 
 
 @pytest.mark.parametrize(

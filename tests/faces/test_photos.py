@@ -1,4 +1,5 @@
 import io
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -6,34 +7,25 @@ from PIL import Image
 
 from hybrid_tf import PhotoError
 from hybrid_tf.faces.photos import read_photo
+from tests.photo_kinds import JPEGS_AND_PNGS, OTHER_FORMATS, claiming, corrupt, encoded
 
 PIXELS = np.random.default_rng(0).integers(256, size=(12, 9, 3), dtype=np.uint8)
-
-
-def encoded(image, image_format="PNG", **options):
-    file = io.BytesIO()
-    image.save(file, image_format, **options)
-    return file.getvalue()
+KINDS = JPEGS_AND_PNGS | OTHER_FORMATS
 
 
 def test_every_form_gives_the_same_pixels(tmp_path):
     image, path = Image.fromarray(PIXELS), tmp_path / "é, 写真.JPG"
     path.write_bytes(encoded(image))
-    for photo in (path, str(path), encoded(image), encoded(image.convert("RGBA")), image, PIXELS):
+    for photo in (path, str(path), encoded(image), image, PIXELS):
         np.testing.assert_array_equal(read_photo(photo, "photo"), PIXELS)
 
 
-def test_a_rotated_phone_photo_is_turned_upright():
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    np.testing.assert_array_equal(
-        read_photo(encoded(Image.fromarray(np.rot90(PIXELS)), exif=exif), "photo"), PIXELS
-    )
-
-
-def test_sixteen_bit_grey_is_scaled():
-    deep = Image.fromarray(PIXELS[:, :, 0].astype(np.uint16) * 257)
-    np.testing.assert_array_equal(read_photo(encoded(deep), "photo")[:, :, 2], PIXELS[:, :, 0])
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_file_gives_the_plain_photo(hopper, kind):
+    expected = hopper.convert("L").convert("RGB") if "grey" in kind else hopper
+    file = KINDS[kind](hopper)
+    for photo in (file, Image.open(io.BytesIO(file))) if kind in JPEGS_AND_PNGS else (file,):
+        assert np.abs(read_photo(photo, "photo").astype(int) - expected).mean() < 4
 
 
 @pytest.mark.parametrize(
@@ -44,8 +36,13 @@ def test_sixteen_bit_grey_is_scaled():
         (b"", "not an image"),
         (b"plain text", "not an image"),
         (encoded(Image.fromarray(PIXELS), "JPEG")[:-30], "truncated"),
+        (encoded(Image.fromarray(PIXELS))[:-60], "Truncated"),
+        (corrupt(Image.effect_noise((64, 64), 50)), "cannot be read"),
         (PIXELS / 255, "expected an RGB uint8 array"),
         (PIXELS.transpose(2, 0, 1), "expected an RGB uint8 array"),
+        (Image.new("F", (9, 9)), "floating-point"),
+        (Image.new("RGB", (0, 9)), "no pixels"),
+        (np.broadcast_to(PIXELS[0, 0], (15_000, 10_001, 3)), "more than 150 megapixels"),
         (None, "expected a path"),
     ],
     ids=lambda value: type(value).__name__,
@@ -53,3 +50,26 @@ def test_sixteen_bit_grey_is_scaled():
 def test_errors_name_the_photo_and_the_cause(photo, cause):
     with pytest.raises(PhotoError, match=f"^my photo: .*{cause}"):
         read_photo(photo, "my photo")
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize("image_format", ["JPEG", "PNG"])
+@pytest.mark.parametrize("size", [(15_000, 10_001), (60_000, 60_000)])
+def test_too_many_pixels_are_refused_from_the_header(size, image_format):
+    with pytest.raises(PhotoError, match="more than 150 megapixels"):
+        read_photo(claiming(*size, image_format), "photo")
+
+
+def test_a_file_above_64_mib_is_refused_unread(tmp_path):
+    with (tmp_path / "large.jpg").open("wb") as file:
+        file.write(encoded(Image.fromarray(PIXELS), "JPEG"))
+        file.truncate(64 << 20)
+    assert read_photo(tmp_path / "large.jpg", "photo").shape == PIXELS.shape
+    with (tmp_path / "large.jpg").open("ab") as file:
+        file.write(b"\0")
+    tracemalloc.start()
+    with pytest.raises(PhotoError, match="larger than 64 MiB"):
+        read_photo(tmp_path / "large.jpg", "photo")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1e6

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from hybrid_tf.faces.alignment import align_photo
+from hybrid_tf.faces.finding import find_faces
 from hybrid_tf.faces.geometry import CANVAS_WIDTH, LANDMARKS, MIRRORED_LANDMARKS, REGIONS
 from hybrid_tf.faces.photos import read_photo
 from hybrid_tf.faces.regions import crop_regions
@@ -10,8 +10,8 @@ from hybrid_tf.faces.regions import crop_regions
 
 @pytest.fixture(scope="module")
 def faces(portraits):
-    aligned = [align_photo(read_photo(portraits / name, name))[1] for name in ("collins.png", "hopper.jpg")]
-    return np.stack([face.image for face in aligned]), np.stack([face.landmarks for face in aligned])
+    a, b = (find_faces(read_photo(portraits / name, name)) for name in ("collins.png", "hopper.jpg"))
+    return np.concatenate([a.images, b.images]), np.concatenate([a.landmarks, b.landmarks])
 
 
 def test_all_60_crops_equal_pillow(faces):

@@ -1,56 +1,180 @@
-import pytest
-from PIL import Image
-from tensorflow.core.protobuf import saved_model_pb2
+"""The export, as TensorFlow Serving loads it: through a session."""
 
-from tests.support import call_saved_model, hybrid_tf
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import numpy as np
+import pytest
+import tensorflow as tf
+from tensorflow.python.framework import kernels, op_def_registry
+from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
+
+from hybrid_tf.model.manifest import BUNDLED_MODEL, Manifest
+from hybrid_tf.serving.warm_up import read_warm_up
+from tests.photo_kinds import STORED, corrupt, encoded, oriented
+from tests.support import ROOT, run
+
+
+class Session:
+    def __init__(self, export):
+        self.session = tf.compat.v1.Session(graph=tf.Graph())
+        with self.session.graph.as_default():
+            self.meta_graph = tf.compat.v1.saved_model.load(self.session, ["serve"], str(export))
+
+    def __call__(self, name="serving_default", **inputs):
+        signature = self.meta_graph.signature_def[name]
+        feeds = {signature.inputs[key].name: value for key, value in inputs.items()}
+        return self.session.run({key: output.name for key, output in signature.outputs.items()}, feeds)
+
+    def on_pairs(self, pairs, name="serving_default"):
+        a, b = (
+            [x if isinstance(x, bytes) else x.read_bytes() for x in side] for side in zip(*pairs, strict=True)
+        )
+        return self(name, image_a=a, image_b=b)
 
 
 @pytest.fixture(scope="module")
-def exported(tmp_path_factory):
-    """The bundled model, exported beside older versions."""
-    folder = tmp_path_factory.mktemp("served")
-    for name in ("2", "10", "notes"):
-        (folder / name).mkdir()
-    done = hybrid_tf("export", folder)
-    assert (done.stdout, done.stderr) == (f"{folder / '11'}\n", "")
-    return folder / "11"
+def session(exported):
+    return Session(exported)
 
 
-def test_agrees_with_the_verifier_and_reports_bad_rows(exported, verifier, portraits, tmp_path):
-    Image.open(portraits / "hopper.jpg").convert("L").save(tmp_path / "grey.png")
-    good = [
-        ("collins.png", "hopper.jpg"),
-        ("collins.png", "collins_altered.jpg"),
-        (tmp_path / "grey.png", "hopper.jpg"),
-    ]
-    bad = [("wall.png", "hopper.jpg"), ("hopper.jpg", "notes.jpg")]
-    pairs = [(portraits / a, portraits / b) for a, b in bad + good]
-    answer, results = call_saved_model(exported, pairs), [verifier.verify(*pair) for pair in pairs[2:]]
-    assert answer["status"] == [
-        "image_a: no face found",
-        "image_b: not a JPEG or PNG image",
-        "ok",
-        "ok",
-        "ok",
-    ]
-    assert answer["probability"] == pytest.approx(
-        [-1, -1, *(result.probability for result in results)], abs=0.001
+def test_bad_rows_get_a_status_and_the_others_are_scored(session, verifier, portraits, hopper):
+    photo, wall = portraits / "collins.png", portraits / "wall.png"
+    bad = {
+        "image_a: no face found": (wall, wall),
+        "image_b: not a JPEG or PNG image": (photo, portraits / "notes.jpg"),
+        "image_b: truncated file": (photo, encoded(hopper, "JPEG")[:9000]),
+        "image_a: truncated file": (encoded(hopper)[:9000], photo),
+        "image_a: empty file": (b"", photo),
+        "image_b: WebP is not supported; send JPEG or PNG": (photo, encoded(hopper, "WEBP")),
+    }
+    good = [(photo, portraits / "hopper.jpg"), (photo, portraits / "collins_altered.jpg")]
+    answer = session.on_pairs([*bad.values(), *good])
+    assert [status.decode() for status in answer["status"]] == [*bad, "ok", "ok"]
+    expected = [-1] * len(bad) + [verifier.verify(*pair).probability for pair in good]
+    assert answer["probability"] == pytest.approx(expected, abs=0.001)
+    assert list(answer["same"]) == [False] * (len(bad) + 1) + [True]
+
+
+def test_a_corrupt_body_fails_its_batch_as_the_docs_say(session, hopper):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="PNG"):
+        session.on_pairs([(corrupt(hopper), encoded(hopper))])
+
+
+def test_every_orientation_scores_as_the_upright_photo(session, portraits, hopper):
+    answer = session.on_pairs([(oriented(hopper, n), portraits / "collins.png") for n in STORED], "explain")
+    assert set(answer["status"]) == {b"ok"}
+    assert np.ptp(answer["identity"]) < 0.1 and np.ptp(answer["boxes"], axis=0).max() < 10
+
+
+def test_agrees_with_the_verifier_on_lfw_at_the_exported_rate(lfw, session, verifier):
+    pairs = [pair.paths for pair in lfw.pairs("pairsDevTest.txt")[:500:12]]
+    expected, answer = [verifier.verify(*pair, far=0.01) for pair in pairs], session.on_pairs(pairs)
+    # Scores near 0 or 1 would agree whatever the graph did to the photos, and whatever its threshold.
+    assert any(0.5 < result.probability < result.threshold for result in expected)
+    assert answer["probability"] == pytest.approx([result.probability for result in expected], abs=0.001)
+    assert list(answer["same"]) == [result.same for result in expected]
+
+
+def test_explain_has_the_verifiers_faces(session, verifier, group_photo, portraits):
+    pair = encoded(group_photo), portraits / "hopper.jpg"
+    answer, result = session.on_pairs([pair], "explain"), verifier.verify(*pair)
+    assert answer["face_counts"].tolist() == [[2, 1]]
+    np.testing.assert_allclose(answer["boxes"][0], [face.box for face in result.faces], atol=0.6)
+    regions = Manifest.read(BUNDLED_MODEL).architecture.regions
+    assert [name.decode() for name in answer["region_names"][0]] == [region.name for region in regions]
+    assert answer["region_votes"].min() > 0 and answer["identity"][0, 0] > 0
+
+
+def test_aligning_first_gives_the_same_probability(session, portraits):
+    files = [(portraits / name).read_bytes() for name in ("collins.png", "hopper.jpg")]
+    faces = session("align", image=files)
+    a, b = (
+        {f"{key}_{side}": faces[key][[row]] for key in ("face", "landmarks")} for row, side in enumerate("ab")
     )
-    assert answer["same"] == [False, False, False, True, True]
+    expected = session.on_pairs([files])["probability"]
+    assert session("aligned", **a, **b)["probability"] == pytest.approx(expected, rel=1e-3)
 
 
-def test_agrees_with_the_verifier_on_lfw(lfw, exported, verifier):
-    pairs = [pair.paths for pair in lfw.pairs("pairsDevTest.txt")[::40]]
-    expected = [verifier.verify(*pair).probability for pair in pairs]
-    # Scores near 0 or 1 would agree whatever the graph did to the photos.
-    assert any(0.2 < probability < 0.8 for probability in expected)
-    assert call_saved_model(exported, pairs)["probability"] == pytest.approx(expected, abs=0.001)
+def test_warm_up_scores_a_face_through_every_signature(exported, session):
+    requests = dict(read_warm_up(exported))
+    assert set(requests) == set(session.meta_graph.signature_def) - {"__saved_model_init_op"}
+    for name, inputs in requests.items():
+        answer = session(name, **inputs)
+        assert answer.get("status", b"ok") == b"ok" and answer.get("probability", 0) >= 0
 
 
-def test_holds_no_python_or_xla_and_carries_mtcnns_licence(exported):
-    [graph] = saved_model_pb2.SavedModel.FromString((exported / "saved_model.pb").read_bytes()).meta_graphs
-    functions = graph.graph_def.library.function
-    ops = {node.op for function in functions for node in function.node_def}
-    assert "NonMaxSuppressionV3" in ops and not any("PyFunc" in op or "Xla" in op for op in ops)
+def test_every_op_is_a_stock_cpu_op(session):
+    """TensorFlow Serving links TensorFlow's own CPU kernels, and has neither Python nor XLA."""
+    graph = session.meta_graph.graph_def
+    functions = graph.library.function
+    ops = {node.op for nodes in (graph.node, *(each.node_def for each in functions)) for node in nodes}
+    assert {"NonMaxSuppressionV3", "DecodeJpeg"} <= ops
+    for op in ops:
+        assert op_def_registry.get(op) and not any(
+            word in op for word in ("PyFunc", "Xla", ">", "Dataset")
+        ), op
+        devices = {kernel.device_type for kernel in kernels.get_registered_kernels_for_op(op).kernel}
+        assert devices & {"CPU", "DEFAULT"}, op
     assert not any(function.attr["_XlaMustCompile"].b for function in functions)
+
+
+def test_carries_mtcnns_licence(exported):
     assert "Iván de Paz Centeno" in (exported / "assets.extra/MTCNN_LICENSE").read_text(encoding="utf-8")
+
+
+def test_the_grpc_client_against_a_service_over_the_session(session, portraits):
+    class Service(prediction_service_pb2_grpc.PredictionServiceServicer):
+        def Predict(self, request, context):
+            assert request.model_spec.name == "hybrid_tf"
+            outputs = session(**{name: tf.make_ndarray(each) for name, each in request.inputs.items()})
+            return predict_pb2.PredictResponse(
+                outputs={name: tf.make_tensor_proto(each) for name, each in outputs.items()}
+            )
+
+    server = grpc.server(ThreadPoolExecutor(1))
+    prediction_service_pb2_grpc.add_PredictionServiceServicer_to_server(Service(), server)
+    address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
+    server.start()
+    photos = portraits / "collins.png", portraits / "collins_altered.jpg"
+    done = run(sys.executable, ROOT / "examples/grpc_client.py", address, *photos)
+    server.stop(None)
+    assert "'same': True" in done.stdout
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@pytest.mark.skipif(
+    not shutil.which("tensorflow_model_server"), reason="needs tensorflow_model_server on PATH"
+)
+def test_both_clients_against_tensorflow_serving(exported, portraits):
+    rest_port, grpc_port = free_port(), free_port()
+    flags = [f"--port={grpc_port}", f"--rest_api_port={rest_port}", "--model_name=hybrid_tf"]
+    flags += [f"--model_base_path={exported.parent}", "--enable_batching"]
+    flags += [f"--batching_parameters_file={ROOT / 'examples/batching.config'}"]
+    with subprocess.Popen(["tensorflow_model_server", *flags]) as process:
+        try:
+            while process.poll() is None and not is_listening(rest_port):
+                time.sleep(0.5)
+            photos = portraits / "collins.png", portraits / "collins_altered.jpg"
+            for client, address in (
+                ("rest", f"http://127.0.0.1:{rest_port}"),
+                ("grpc", f"127.0.0.1:{grpc_port}"),
+            ):
+                done = run(sys.executable, ROOT / f"examples/{client}_client.py", address, *photos)
+                assert "'same': True" in done.stdout
+        finally:
+            process.terminate()
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

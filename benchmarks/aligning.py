@@ -1,0 +1,20 @@
+"""Aligning a benchmark's photos as the Verifier does."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from hybrid_tf.faces.finding import find_faces, first_face
+from hybrid_tf.faces.photos import read_photo
+
+
+def aligned_photos(photos: Sequence[Path]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Whether each photo shows a face, and the image and landmarks of its most prominent (else a blank)."""
+    found, firsts = [], []
+    for photo in photos:
+        faces = find_faces(read_photo(photo, str(photo)))
+        found.append(len(faces.boxes) > 0)
+        firsts.append(first_face(faces))
+    _, images, landmarks = map(np.concatenate, zip(*firsts, strict=True))
+    return np.array(found), images, landmarks

@@ -1,0 +1,50 @@
+"""Commands that put a model behind an HTTP API."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hybrid_tf.cli.options import Far, Model, require_extra
+from hybrid_tf.model.manifest import BUNDLED_MODEL, Manifest
+from hybrid_tf.runtime import start_tensorflow
+
+
+def export(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="TensorFlow Serving's folder for this model.")
+    ],
+    model: Model = BUNDLED_MODEL,
+    far: Far = None,
+) -> None:
+    """Write a SavedModel as DIR/<next integer>/, and print its path."""
+    Manifest.read(model).threshold_at(far)
+    start_tensorflow()
+    from hybrid_tf.model.folder import TrainedModel
+    from hybrid_tf.serving.export import export as write_saved_model
+
+    print(write_saved_model(TrainedModel.load(model), folder, far))
+
+
+def serve(
+    model: Model = BUNDLED_MODEL,
+    far: Far = None,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in, with no password.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 8501,
+    max_body: Annotated[int, typer.Option(min=1, metavar="MIB", help="A larger request gets 413.")] = 64,
+    max_queue: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Requests in hand at once. One more gets 503.")
+    ] = 32,
+) -> None:
+    """Answer TensorFlow Serving's REST API, and show a page at /. Prints the address once it is ready."""
+    require_extra("serve", "fastapi", "uvicorn")
+    Manifest.read(model).threshold_at(far)
+    start_tensorflow()
+    from hybrid_tf.model.folder import TrainedModel
+    from hybrid_tf.serving import server
+
+    with server.listen(host, port) as listener:
+        typer.echo("Exporting the model and warming it up, which takes about a minute", err=True)
+        server.serve(TrainedModel.load(model), far, listener, max_body << 20, max_queue, typer.echo)

@@ -1,0 +1,109 @@
+"""Every face in a photo, aligned. Where a plain search finds none, it looks again in other ways."""
+
+import math
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from hybrid_tf.faces.alignment import PHOTO_SPEC, AlignedFace, align_box
+from hybrid_tf.faces.detection import detect_faces, extent, rotation, shrink, transformed
+from hybrid_tf.faces.geometry import CANVAS_HEIGHT, CANVAS_WIDTH
+
+_MOST_FACES = 100
+# A face this far from the centre, as a share of the photo, counts as 0.6 times its size.
+_CENTRALITY_WIDTH = 0.25
+
+
+class _View(NamedTuple):
+    """The photo is shrunk to `side`, widened all round by the share `margin`, and turned by `angle`."""
+
+    side: float
+    margin: float
+    angle: float
+    least_confidence: float
+
+
+# Each further look is another chance to take a pattern for a face, so it must be surer.
+_VIEWS = (
+    _View(1024, 0.0, 0.0, 0.5),
+    _View(96, 0.3, 0.0, 0.9),  # A face that overflows the frame.
+    _View(512, 0.0, math.radians(30), 0.9),
+    _View(512, 0.0, math.radians(-30), 0.9),
+    _View(4096, 0.0, 0.0, 0.9),  # A small face in a wide scene.
+)
+
+
+class Faces(NamedTuple):
+    """The most prominent (large, central) first."""
+
+    boxes: tf.Tensor  # [K, 4], cut to the photo
+    images: tf.Tensor  # uint8 [K, 176, 160, 3]
+    landmarks: tf.Tensor  # [K, 5, 2], on the canvas
+
+
+_SHAPES = Faces(*map(tf.TensorShape, ([None, 4], [None, CANVAS_HEIGHT, CANVAS_WIDTH, 3], [None, 5, 2])))
+
+
+def blank_faces(count: int) -> Faces:
+    dtypes = tf.float32, tf.uint8, tf.float32
+    return Faces(
+        *(tf.zeros([count, *shape[1:]], dtype) for shape, dtype in zip(_SHAPES, dtypes, strict=True))
+    )
+
+
+def first_face(faces: Faces) -> Faces:
+    """Exactly one: a blank where there is none."""
+    return Faces(*(tf.concat(both, 0)[:1] for both in zip(faces, blank_faces(1), strict=True)))
+
+
+@tf.function(input_signature=[PHOTO_SPEC], autograph=False)
+def find_faces(photo: tf.Tensor) -> Faces:
+    # The last view would repeat the first for a photo that the first sees whole.
+    views = len(_VIEWS) - tf.cast(tf.reduce_max(extent(photo)) <= _VIEWS[0].side, tf.int32)
+
+    def look(number: tf.Tensor, _: Faces) -> tuple[tf.Tensor, Faces]:
+        view = _View(*tf.unstack(tf.gather(tf.constant(_VIEWS, tf.float32), number)))
+        boxes = _by_prominence(_boxes_in(photo, view), extent(photo))[:_MOST_FACES]
+        return number + 1, _confirmed(photo, boxes, view.least_confidence)
+
+    return tf.while_loop(
+        lambda number, faces: (number < views) & (tf.size(faces.boxes) == 0),
+        look,
+        (0, blank_faces(0)),
+        shape_invariants=(tf.TensorShape([]), _SHAPES),
+    )[1]
+
+
+def _boxes_in(photo: tf.Tensor, view: _View) -> tf.Tensor:
+    pixels, factors = shrink(photo, view.side / tf.reduce_max(extent(photo)))
+    size = tf.round(extent(pixels) * (1 + 2 * view.margin))
+    # From the view's points to the shrunk photo's.
+    turn = rotation(view.angle)
+    shift = extent(pixels) / 2 - tf.linalg.matvec(turn, size / 2)
+    unchanged = (view.margin == 0) & (view.angle == 0)
+    boxes = detect_faces(tf.cond(unchanged, lambda: pixels, lambda: transformed(pixels, turn, shift, size)))
+    centres = tf.matmul((boxes[:, :2] + boxes[:, 2:]) / 2, turn, transpose_b=True) + shift
+    halves = (boxes[:, 2:] - boxes[:, :2]) / 2
+    return tf.concat([centres - halves, centres + halves], 1) / tf.tile(factors, [2])
+
+
+def _by_prominence(boxes: tf.Tensor, photo_extent: tf.Tensor) -> tf.Tensor:
+    off_centre = tf.norm((boxes[:, :2] + boxes[:, 2:]) / 2 / photo_extent - 0.5, axis=1)
+    size = tf.reduce_mean(boxes[:, 2:] - boxes[:, :2], axis=1)
+    prominence = size * tf.exp(-0.5 * (off_centre / _CENTRALITY_WIDTH) ** 2)
+    return tf.gather(boxes, tf.argsort(prominence, direction="DESCENDING"))
+
+
+def _confirmed(photo: tf.Tensor, boxes: tf.Tensor, least_confidence: tf.Tensor) -> Faces:
+    """The cascade's mistakes mostly fall apart when their landmarks are refined."""
+    aligned = tf.map_fn(
+        lambda box: align_box(photo, box),
+        boxes,
+        fn_output_signature=AlignedFace(
+            tf.TensorSpec(_SHAPES.images[1:], tf.uint8), tf.TensorSpec([5, 2]), tf.TensorSpec([])
+        ),
+        parallel_iterations=1,
+    )
+    kept = tf.where(aligned.confidence >= least_confidence)[:, 0]
+    inside = tf.clip_by_value(boxes, 0.0, tf.tile(extent(photo), [2]))
+    return Faces(*(tf.gather(part, kept) for part in (inside, aligned.image, aligned.landmarks)))

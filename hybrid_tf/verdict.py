@@ -1,0 +1,25 @@
+"""What a comparison of two photos is asked, and what it answers."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+# Which of a photo's several faces to compare.
+FaceChoice = Literal["prominent", "one", "best"]
+
+
+@dataclass(frozen=True)
+class Face:
+    """The compared face's (left, top, right, bottom) in the upright photo, and how many faces that shows."""
+
+    box: tuple[int, int, int, int]
+    count: int
+
+
+@dataclass(frozen=True)
+class Result:
+    """`same` is whether the `probability` that two photos show one person is above `threshold`."""
+
+    probability: float
+    same: bool
+    threshold: float
+    faces: tuple[Face, Face]

@@ -1,0 +1,90 @@
+"""The page, in headless Chromium."""
+
+import shutil
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+
+from tests.photo_kinds import encoded, oriented
+
+pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
+expect.set_options(timeout=60_000)
+
+DROP = """(element, files) => {
+  const dataTransfer = new DataTransfer();
+  for (const bytes of files) {
+    dataTransfer.items.add(new File([Uint8Array.from(bytes)], "a.jpg", {type: "image/jpeg"}));
+  }
+  element.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser(hopper, tmp_path_factory):
+    """Its camera shows Grace Hopper."""
+    video = tmp_path_factory.mktemp("camera") / "camera.mjpeg"
+    video.write_bytes(encoded(hopper.crop((0, 0, 512, 384)).resize((640, 480)), "JPEG"))
+    camera = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={video}"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=camera)
+
+
+@pytest.fixture
+def page(browser, server):
+    """After the test: it threw nothing, loaded nothing from elsewhere and stored nothing."""
+    with browser.new_context(permissions=["camera"]) as context:
+        page, errors, addresses = context.new_page(), [], []
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("request", lambda request: addresses.append(request.url))
+        page.goto(server)
+        yield page
+        assert not errors and all(address.startswith(server) for address in addresses)
+        assert context.storage_state() == {"cookies": [], "origins": []}
+
+
+def choose(page, letter, content, media_type="image/jpeg"):
+    page.set_input_files(
+        f"#photo-{letter} input", {"name": "photo", "mimeType": media_type, "buffer": content}
+    )
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_chosen_photos_get_a_verdict_faces_and_votes(page, group_photo, hopper, width, tmp_path):
+    page.set_viewport_size({"width": width, "height": 800})
+    choose(page, "a", oriented(group_photo, 6))
+    expect(page.locator("#verdict")).to_have_text("Add one more photo")
+    choose(page, "b", encoded(hopper.rotate(10), "WEBP"), "image/webp")
+    expect(page.locator("#verdict")).to_have_text("Same person")
+    expect(page.locator(".found")).to_have_text(["2 faces; the marked one is compared", "1 face"])
+    expect(page.locator("tbody td.same, tbody td.different")).to_have_count(60)
+    page.screenshot(path=tmp_path / "page.png", full_page=True)
+    assert Image.open(tmp_path / "page.png").width == width
+
+
+def test_two_photos_dropped_at_once(page, portraits):
+    files = [list((portraits / name).read_bytes()) for name in ("collins_altered.jpg", "hopper.jpg")]
+    page.locator("#photo-a").evaluate(DROP, files)
+    expect(page.locator("#verdict")).to_have_text("Different people")
+
+
+def test_the_camera(page, hopper):
+    choose(page, "a", encoded(hopper, "JPEG"))
+    for label in ("Use the camera", "Take the photo"):
+        page.locator("#photo-b").get_by_role("button", name=label).click()
+    expect(page.locator("#verdict")).to_have_text("Same person")
+    assert page.locator("#photo-b video").evaluate("video => video.srcObject") is None
+
+
+def test_a_bad_photo_replaces_the_verdict_with_its_cause(page, hopper):
+    for letter in "ab":
+        choose(page, letter, encoded(hopper, "JPEG"))
+    expect(page.locator("#why")).to_be_visible()
+    for content, cause in (
+        (b"text", "Photo B: not a JPEG or PNG image."),
+        (bytes(5 << 20), "larger than 4 MiB"),
+    ):
+        choose(page, "b", content)
+        expect(page.locator("#detail")).to_contain_text(cause)
+        expect(page.locator("#verdict")).to_have_text("No verdict")
+        expect(page.locator("#why")).to_be_hidden()

@@ -1,0 +1,153 @@
+import base64
+import contextlib
+import http.client
+import json
+import socket
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
+
+import pytest
+
+from tests.photo_kinds import corrupt, encoded
+from tests.support import ROOT, refusal, run
+
+MODEL = "/v1/models/hybrid_tf"
+
+
+def ask(server, path, body=None):
+    with contextlib.closing(http.client.HTTPConnection(urlsplit(server).netloc)) as connection:
+        content = json.dumps(body) if isinstance(body, dict | list) else body
+        connection.request("GET" if body is None else "POST", path, content)
+        response = connection.getresponse()
+        return response.status, json.load(response)
+
+
+def b64(file):
+    return {"b64": base64.b64encode(file).decode()}
+
+
+def predict(server, pairs):
+    rows = [{"image_a": b64(a), "image_b": b64(b)} for a, b in pairs]
+    status, answer = ask(server, f"{MODEL}:predict", {"instances": rows})
+    assert status == 200, answer
+    return answer["predictions"]
+
+
+@pytest.fixture(scope="module")
+def files(portraits):
+    return [(portraits / name).read_bytes() for name in ("collins_altered.jpg", "hopper.jpg")]
+
+
+def test_it_listens_on_this_machine_only(server):
+    assert urlsplit(server).hostname == "127.0.0.1"
+
+
+def test_rows_and_columns_give_the_verifiers_result(server, verifier, files):
+    probability = pytest.approx(verifier.verify(*files).probability, rel=0.01)
+    assert predict(server, [files]) == [{"probability": probability, "same": False, "status": "ok"}]
+    columns = {"image_a": [b64(files[0])], "image_b": [{"b64": base64.encodebytes(files[1]).decode()}]}
+    assert ask(server, f"{MODEL}/versions/1:predict", {"inputs": columns}) == (
+        200,
+        {"outputs": {"probability": [probability], "same": [False], "status": ["ok"]}},
+    )
+
+
+def test_aligned_faces_go_through_json(server, files):
+    request = {"signature_name": "align", "instances": list(map(b64, files))}
+    faces = ask(server, f"{MODEL}:predict", request)[1]["predictions"]
+    row = {
+        f"{key}_{side}": face[key]
+        for side, face in zip("ab", faces, strict=True)
+        for key in ("face", "landmarks")
+    }
+    [answer] = ask(server, f"{MODEL}:predict", {"signature_name": "aligned", "instances": [row]})[1][
+        "predictions"
+    ]
+    assert answer["probability"] == pytest.approx(predict(server, [files])[0]["probability"], rel=0.01)
+    row["face_a"][0][0][0] = 256
+    assert ask(server, f"{MODEL}:predict", {"signature_name": "aligned", "instances": [row]}) == (
+        400,
+        {"error": "face_a: expected each row as uint8 [176, 160, 3]"},
+    )
+
+
+def test_status_and_metadata(server):
+    ok = {"error_code": "OK", "error_message": ""}
+    expected = {"model_version_status": [{"version": "1", "state": "AVAILABLE", "status": ok}]}
+    assert ask(server, MODEL) == ask(server, f"{MODEL}/versions/1") == (200, expected)
+    signatures = ask(server, f"{MODEL}/metadata")[1]["metadata"]["signature_def"]["signature_def"]
+    image = signatures["serving_default"]["inputs"]["image_a"]
+    assert (image["dtype"], image["tensor_shape"]["dim"][0]["size"]) == ("DT_STRING", "-1")
+
+
+def test_a_corrupt_or_truncated_file_fails_only_its_own_row(server, files, hopper):
+    good, broken = files[0], corrupt(hopper)
+    rows = predict(
+        server, [(good, broken), (good, good), (files[1][:9000], good), (b"", broken), (broken, b"")]
+    )
+    assert [row["status"] for row in rows] == [
+        "image_b: corrupt file",
+        "ok",
+        "image_a: truncated file",
+        "image_a: empty file",
+        "image_a: corrupt file",
+    ]
+    assert [row["same"] for row in rows] == [False, True, False, False, False]
+
+
+def test_clients_at_once_get_their_own_answers(server, files, hopper):
+    pairs = [files, (files[0], corrupt(hopper)), (files[1], encoded(hopper.reduce(2))), (b"?", b"?")]
+    alone = [predict(server, [pair]) for pair in pairs]
+    with ThreadPoolExecutor(3) as clients:
+        assert list(clients.map(lambda pair: predict(server, [pair]), pairs * 3)) == alone * 3
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "status", "cause"),
+    [
+        ("/v1/models/other", None, 404, "no such model"),
+        (f"{MODEL}/versions/2:predict", {}, 404, "no such model"),
+        ("/elsewhere", None, 404, "Not Found"),
+        (None, b"\xff{", 400, "not JSON"),
+        (None, [], 400, "either 'instances' or 'inputs'"),
+        (None, {"instances": []}, 400, "at least one row"),
+        (None, {"instances": [{"image_a": ""}]}, 400, "exactly the inputs image_a, image_b"),
+        (None, {"instances": [{"image_a": {"b64": "?"}, "image_b": ""}]}, 400, "image_a: expected each row"),
+        (None, {"instances": [{"image_a": "", "image_b": [1]}]}, 400, "image_b: expected each row"),
+        (None, {"inputs": {"image_a": ["", ""], "image_b": [""]}}, 400, "as many rows"),
+        (None, {"inputs": {}, "signature_name": "other"}, 400, "choose from align, aligned, explain"),
+        (None, {"inputs": {"image_a": [""] * 257, "image_b": [""] * 257}}, 413, "more than 256 rows"),
+        pytest.param(None, bytes(5 << 20), 413, "larger than 4 MiB", id="large"),
+        pytest.param(None, (bytes(1 << 20),) * 5, 413, "larger than 4 MiB", id="large, in chunks"),
+    ],
+)
+def test_bad_requests_get_an_error_in_tensorflow_servings_form(server, path, body, status, cause):
+    actual, answer = ask(server, path or f"{MODEL}:predict", body)
+    assert actual == status and cause in answer["error"]
+
+
+def test_a_full_queue_answers_503_and_recovers_when_its_clients_leave(server):
+    def status_becomes(expected):
+        for _ in range(100):
+            if ask(server, f"{MODEL}:predict", {})[0] == expected:
+                return True
+            time.sleep(0.1)
+
+    with contextlib.ExitStack() as stalled:
+        for _ in range(4):
+            client = stalled.enter_context(socket.create_connection(("127.0.0.1", urlsplit(server).port)))
+            client.sendall(f"POST {MODEL}:predict HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n\r\n".encode())
+        assert status_becomes(503)
+        assert ask(server, MODEL)[0] == 200
+    assert status_becomes(400)
+
+
+def test_the_rest_client(server, portraits):
+    photos = portraits / "collins.png", portraits / "collins_altered.jpg"
+    assert "'same': True" in run(sys.executable, ROOT / "examples/rest_client.py", server, *photos).stdout
+
+
+def test_a_taken_port_is_named(server):
+    assert "choose another --port" in refusal("serve", "--port", urlsplit(server).port)
