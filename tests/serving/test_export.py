@@ -66,10 +66,11 @@ def test_a_corrupt_body_fails_its_batch_as_the_docs_say(session, hopper):
         session.on_pairs([(corrupt(hopper), encoded(hopper))])
 
 
-def test_every_orientation_scores_as_the_upright_photo(session, portraits, hopper):
-    answer = session.on_pairs([(oriented(hopper, n), portraits / "collins.png") for n in STORED], "explain")
-    assert set(answer["status"]) == {b"ok"}
-    assert np.ptp(answer["identity"]) < 0.1 and np.ptp(answer["boxes"], axis=0).max() < 10
+def test_every_orientation_is_turned_upright_as_in_the_verifier(session, verifier, portraits, hopper):
+    pairs = [(oriented(hopper, number), portraits / "collins_altered.jpg") for number in STORED]
+    answer, results = session.on_pairs(pairs), [verifier.verify(*pair) for pair in pairs]
+    assert answer["probability"] == pytest.approx([result.probability for result in results], rel=1e-3)
+    assert np.ptp([result.faces[0].box for result in results], axis=0).max() < 10
 
 
 def test_agrees_with_the_verifier_on_lfw_at_the_exported_rate(lfw, session, verifier):
