@@ -14,7 +14,7 @@ import numpy as np
 from hybrid_tf.model.architecture import Architecture
 from hybrid_tf.model.manifest import BUNDLED_MODEL, Manifest
 from hybrid_tf.model.structures import Conv, Pool
-from hybrid_tf.runtime import start_tensorflow
+from hybrid_tf.runtime import start_tensorflow, usable_cores
 
 PhotoPairs = Sequence[tuple[Path, Path]]
 
@@ -51,7 +51,7 @@ def operations_a_pair(architecture: Architecture) -> int:
 
 def arithmetic() -> float:
     """What a pair's operations would take at the best rate of a large float32 matrix product."""
-    start_tensorflow()
+    start_tensorflow(threads_an_operation=usable_cores())
     import tensorflow as tf
 
     matrix = tf.random.normal((_MATRIX_SIDE, _MATRIX_SIDE))

@@ -101,7 +101,9 @@ class LocallySharedConv2D(keras.layers.Layer):
         bands = []
         for band in self._windows(inputs, axis=1):
             cells = [
-                before_bias(ops.conv(window, next(kernels), data_format="channels_last")) + next(biases)
+                ops.add(
+                    before_bias(ops.conv(window, next(kernels), data_format="channels_last")), next(biases)
+                )
                 for window in self._windows(band, axis=2)
             ]
             bands.append(ops.concatenate(cells, axis=2))

@@ -12,7 +12,7 @@ from hybrid_tf.model.fixed_features import FixedFeatures
 from hybrid_tf.model.folder import TrainedModel
 from hybrid_tf.model.hybrid import same_probability
 
-PAIRS_AT_ONCE = 8
+PAIRS_AT_ONCE = 16
 
 
 class Scores(NamedTuple):

@@ -1,11 +1,15 @@
 """Feeding batches that are made in NumPy to Keras."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
+
+# A call from tf.data into Python costs ten times as much as making a ConvNet's batch.
+_BATCHES_A_CALL = 8
 
 
 @dataclass(frozen=True)
@@ -19,12 +23,14 @@ class Samples:
         """Keras weights every replica alike, so batches are rounded to split evenly among them."""
         batch_size += -batch_size % replicas
         count = self.count - self.count % replicas
-        slices = [slice(start, min(start + batch_size, count)) for start in range(0, count, batch_size)]
+        step = batch_size * _BATCHES_A_CALL
+        slices = [slice(start, min(start + step, count)) for start in range(0, count, step)]
         signature = tf.nest.map_structure(
             lambda array: tf.TensorSpec((None, *array.shape[1:]), array.dtype), self.batch(slice(0, 1))
         )
-        batches = tf.data.Dataset.from_generator(lambda: map(self.batch, slices), output_signature=signature)
-        return batches.apply(tf.data.experimental.assert_cardinality(len(slices))).prefetch(2)
+        groups = tf.data.Dataset.from_generator(lambda: map(self.batch, slices), output_signature=signature)
+        batches = groups.prefetch(1).rebatch(batch_size)
+        return batches.apply(tf.data.experimental.assert_cardinality(math.ceil(count / batch_size)))
 
 
 def with_dropout(samples: Samples, shape: tuple[int, ...], rate: float, rng: np.random.Generator) -> Samples:
