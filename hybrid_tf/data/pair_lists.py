@@ -72,7 +72,10 @@ def read_pair_list(path: Path, root: Path | None = None) -> list[ListedPair]:
         return _table_pairs(rows, folder)
     if any(_lfw_pair(row) for row in rows):
         return _lfw_pairs(rows, folder / "lfw" if (folder / "lfw").is_dir() else folder)
-    raise HybridTFError(f"{path}: no row names two photos; write each row as a.jpg,b.jpg")
+    raise HybridTFError(
+        f"{path}: no row names two photos; write each row as a.jpg,b.jpg, "
+        "or in LFW's order: name,n1,n2 or name1,n1,name2,n2"
+    )
 
 
 def _rows(text: str, delimiter: str) -> list[_Row]:
@@ -122,7 +125,10 @@ def _lfw_pair(row: _Row) -> tuple[str, str, bool] | None:
 
 
 def _lfw_pairs(rows: list[_Row], folder: Path) -> list[ListedPair]:
-    first = next(index for index, row in enumerate(rows) if _lfw_pair(row))
+    # A title, a header or the counts have no number beyond two cells. A spoiled first pair still has one.
+    first = next(
+        index for index, row in enumerate(rows) if any(row.cells[2:]) and any(map(row.number, (1, 2, 3)))
+    )
     # View 2 starts with its number of folds, and of positive pairs in each.
     fold_size = 2 * (rows[first - 1].number(1) or 0) if first and rows[first - 1].number(0) else 0
     pairs = []

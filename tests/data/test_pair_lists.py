@@ -60,3 +60,22 @@ def test_an_lfw_list_saved_by_a_spreadsheet(read):
     pairs = read("name,n1,n2,\nA,1.0,2.0,\nA,1,B,2.0\nA,1,,2\n")
     assert [pair.b for pair in pairs[:2]] == ["A/A_0002.jpg", "B/B_0002.jpg"]
     assert pairs[2].error.startswith("line 4: expected")
+
+
+@pytest.mark.parametrize("spoiled", ["A,n/a,2", "A,1,#REF!", "A,,B,2", ",1,2"])
+def test_a_spoiled_first_pair_is_reported_and_keeps_the_folds_in_step(read, spoiled):
+    pairs = read(f"LFW pairs,2007\n2,1\n{spoiled}\nA,1,B,2\nC,1,2\nC,1,D,1\n")
+    assert [(bool(pair.error), pair.fold) for pair in pairs] == [
+        (True, 1),
+        (False, 1),
+        (False, 2),
+        (False, 2),
+    ]
+
+
+def test_kaggles_lfw_list_has_no_folds(read):
+    pairs = read("name,imagenum1,imagenum2,\r\nA,1,4,\r\nA,1,B,2\r\n")
+    assert [(pair.a, pair.b, pair.same, pair.fold) for pair in pairs] == [
+        ("A/A_0001.jpg", "A/A_0004.jpg", True, None),
+        ("A/A_0001.jpg", "B/B_0002.jpg", False, None),
+    ]

@@ -67,3 +67,11 @@ def test_loading_unpickles_nothing(folder, tmp_path):
     with pytest.raises(ModelError):
         TrainedModel.load(folder)
     assert not (tmp_path / "mark").exists()
+
+
+def test_one_changed_byte_among_the_weights_is_noticed(folder):
+    content = bytearray((folder / "weights.npz").read_bytes())
+    content[len(content) // 3] ^= 1
+    (folder / "weights.npz").write_bytes(content)
+    with pytest.raises(ModelError, match="damaged"):
+        TrainedModel.load(folder)
