@@ -23,11 +23,14 @@ def correctness(scores: Mapping[str, np.ndarray], column: str) -> np.ndarray:
     return np.where(scores["label"] == 1, said_same, 1 - said_same)
 
 
-def accuracy_table(scores: Mapping[str, np.ndarray]) -> str:
-    """As Markdown. The standard error is over folds where there are several."""
+def accuracy_table(scores: Mapping[str, np.ndarray], paper: Mapping[str, str] | None = None) -> str:
+    """As Markdown, beside the `paper`'s figures. The standard error is over folds where there are several."""
     folds = scores.get("fold", np.zeros_like(scores["label"]))
-    lines = [f"| on {len(folds):,} pairs, {int(scores['failed'].sum())} failed | accuracy, % |", "|---|---|"]
+    rows = [[f"on {len(folds):,} pairs, {int(scores['failed'].sum())} failed", "accuracy, %", "the paper"]]
     for column, title in STEPS.items():
         correct = 100 * correctness(scores, column)
-        lines.append(f"| {title} | {correct.mean():.2f} ± {standard_error(correct, folds):.2f} |")
-    return "\n".join(lines)
+        ours = f"{correct.mean():.2f} ± {standard_error(correct, folds):.2f}"
+        rows.append([title, ours, (paper or {}).get(column, "")])
+    width = 3 if paper else 2
+    header, *body = (f"| {' | '.join(row[:width])} |" for row in rows)
+    return "\n".join([header, "|---" * width + "|", *body])

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from benchmarks.accuracy_table import accuracy_table
+from benchmarks.accuracy_table import accuracy_table, correctness
 from benchmarks.options import Data, LfwFolder
 from hybrid_tf.cli.main import run_command
 from hybrid_tf.cli.options import RecipeName, named_recipe
@@ -25,6 +25,7 @@ from hybrid_tf.storage import staged
 from hybrid_tf.training.recipes import Recipe
 
 RESULTS = Path(__file__).with_name("results") / "lfw_view2.csv"
+_PAPERS_TABLE_4 = {"convnet": "85.05", "rbm": "93.45", "fine_tuned": "93.58", "probability": "93.83 ± 0.52"}
 
 Row = Mapping[str, Any]
 
@@ -41,6 +42,21 @@ def read_rows(path: Path) -> list[Row]:
 
 def as_columns(rows: Sequence[Row]) -> dict[str, np.ndarray]:
     return {name: np.array([float(row[name]) for row in rows]) for name in rows[0] if name != "settings"}
+
+
+def report(rows: Sequence[Row], folds_a_run: int) -> str:
+    """Every step's accuracy over all the rows, then each run's, as Markdown."""
+    scores, runs = as_columns(rows), []
+    for first in range(0, len(folds := np.unique(scores["fold"])), folds_a_run):
+        held_out = folds[first : first + folds_a_run]
+        run = {name: column[np.isin(scores["fold"], held_out)] for name, column in scores.items()}
+        names, accuracy = (
+            ", ".join(f"{fold:.0f}" for fold in held_out),
+            correctness(run, "probability").mean(),
+        )
+        runs.append(f"| {names} | {100 * accuracy:.2f} | {run['core_minutes'][0]:.0f} |")
+    header = "| held-out folds | the model's accuracy, % | training, core-minutes |\n|---|---|---|"
+    return "\n".join([accuracy_table(scores, _PAPERS_TABLE_4), "", header, *runs])
 
 
 def _write_rows(path: Path, rows: Sequence[Row]) -> None:
@@ -120,7 +136,7 @@ def main(
         rows += [{**row, "settings": tag} for row in _run_group(lfw, data, folder, settings, held_out)]
         _write_rows(results, rows)
     if rows:
-        print(accuracy_table(as_columns(rows)))
+        print(report(rows, folds_a_run))
 
 
 if __name__ == "__main__":
