@@ -12,6 +12,11 @@ import tensorflow as tf
 _BATCHES_A_CALL = 8
 
 
+def _owned(array: np.ndarray) -> np.ndarray:
+    """TensorFlow may compute in the memory of an array that it is handed, so it gets no view of ours."""
+    return np.require(array, requirements=["OWNDATA"])
+
+
 @dataclass(frozen=True)
 class Samples:
     """`count` samples. `batch(rows)` makes the (inputs, labels) of a slice of them, the same every time."""
@@ -28,7 +33,10 @@ class Samples:
         signature = tf.nest.map_structure(
             lambda array: tf.TensorSpec((None, *array.shape[1:]), array.dtype), self.batch(slice(0, 1))
         )
-        groups = tf.data.Dataset.from_generator(lambda: map(self.batch, slices), output_signature=signature)
+        groups = tf.data.Dataset.from_generator(
+            lambda: (tf.nest.map_structure(_owned, self.batch(rows)) for rows in slices),
+            output_signature=signature,
+        )
         batches = groups.prefetch(1).rebatch(batch_size)
         return batches.apply(tf.data.experimental.assert_cardinality(math.ceil(count / batch_size)))
 
