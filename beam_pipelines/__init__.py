@@ -1,1 +1,1 @@
-"""Beam transforms that turn photos into aligned faces and region pairs."""
+"""Beam jobs that align photos, write region pairs and score pairs in bulk."""

@@ -1,58 +1,72 @@
 """Aligning photos in Beam."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+import hashlib
+from collections.abc import Sequence
 from typing import Any
 
 import apache_beam as beam
+import numpy as np
+from apache_beam.io.filesystems import FileSystems
 
+from beam_pipelines.files import photo_bytes
+from beam_pipelines.runners import Job, count
+from hybrid_tf.data import records
+from hybrid_tf.data.collection import LabelledPhoto, Reject
+from hybrid_tf.errors import NoFaceError, PhotoError
 from hybrid_tf.faces.alignment import align_box
-from hybrid_tf.faces.photos import photo_hash, read_photo
+from hybrid_tf.faces.choosing import every_face
+from hybrid_tf.faces.finding import LEAST_CONFIDENCE
+from hybrid_tf.faces.photos import read_photo
 
 Record = dict[str, Any]
 
+FACES_PREFIX = "faces"
 _DOUBTFUL_CONFIDENCE = 0.8
 
 
-@dataclass(frozen=True)
-class LabelledPhoto:
-    """A photo whose face is known to lie in `box`. `name` is its path within its collection."""
-
-    path: str
-    name: str
-    person: str
-    box: tuple[float, float, float, float]
-    fold: int = 0
-
-
-class AlignPhoto(beam.DoFn):
-    """(key, LabelledPhoto) → (key, face record). A doubtful face is counted and kept: lists may name it."""
-
-    def process(self, element: tuple[Any, LabelledPhoto]) -> Iterator[tuple[Any, Record]]:
-        key, photo = element
-        face = align_box(read_photo(photo.path, photo.path), photo.box)
-        beam.metrics.Metrics.counter("faces", "aligned").inc()
-        if float(face.confidence) < _DOUBTFUL_CONFIDENCE:
-            beam.metrics.Metrics.counter("faces", "doubtful").inc()
-        record = {
-            "person": photo.person,
-            "photo": photo.name,
-            "sha256": photo_hash(Path(photo.path)),
-            "fold": photo.fold,
-            **{name: tensor.numpy() for name, tensor in face._asdict().items()},
-        }
-        yield key, record
+def align_photo(photo: LabelledPhoto, trust_box: bool = False) -> Record | Reject:
+    """With `trust_box`, whatever lies in the photo's box is kept as its face: a protocol may name it."""
+    try:
+        file = photo_bytes(photo.path, photo.name)
+        image, landmarks, confidence = _aligned(file, photo, trust_box)
+    except PhotoError as error:
+        return Reject(photo.name, str(error).removeprefix(f"{photo.name}: "))
+    count("photos_aligned")
+    if confidence < _DOUBTFUL_CONFIDENCE:
+        count("photos_doubtful")
+    return {
+        "person": photo.person,
+        "photo": photo.name,
+        "sha256": hashlib.sha256(file).hexdigest(),
+        "fold": photo.fold,
+        "image": image,
+        "landmarks": landmarks,
+        "confidence": confidence,
+    }
 
 
-class AlignedFaces(beam.PTransform):
-    """A source of (photo name, face record)."""
+def _aligned(file: bytes, photo: LabelledPhoto, trust_box: bool) -> list[np.ndarray]:
+    if photo.box is None:
+        faces = every_face(file, photo.name)
+        return [faces.images[0], faces.landmarks[0], faces.confidences[0]]
+    pixels, (left, top, right, bottom) = read_photo(file, photo.name), photo.box
+    (height, width, _), side = pixels.shape, right - left
+    if 1 < side < 4 * max(height, width) and 0 < left + right < 2 * width and 0 < top + bottom < 2 * height:
+        face = align_box(pixels, photo.box)
+        if trust_box or face.confidence >= LEAST_CONFIDENCE:
+            return [part.numpy() for part in face]
+    raise NoFaceError(f"{photo.name}: no face at its landmarks; give them in the upright photo's pixels")
 
-    def __init__(self, photos: Sequence[LabelledPhoto]) -> None:
-        super().__init__()
-        self._photos = photos
 
-    def expand(self, pipeline: beam.Pipeline) -> beam.PCollection:
-        return (
-            pipeline | beam.Create([(photo.name, photo) for photo in self._photos]) | beam.ParDo(AlignPhoto())
-        )
+def align_job(photos: Sequence[LabelledPhoto], output: str, trust_boxes: bool = False) -> Job:
+    """Writes face records. Nothing is shuffled after aligning, so no runner has to hold the faces."""
+    return Job(
+        beam.Create(photos) | beam.Map(align_photo, trust_boxes),
+        len(photos),
+        beam.Map(_serialized)
+        | beam.io.WriteToTFRecord(FileSystems.join(output, FACES_PREFIX), file_name_suffix=".tfrecord"),
+    )
+
+
+def _serialized(face: Record) -> bytes:
+    return records.face_features().serialize_example(face)

@@ -1,44 +1,46 @@
 """Materialising pairs of faces as their 60 region pairs."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import functools
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import apache_beam as beam
 import numpy as np
 import tensorflow as tf
+from apache_beam.io.filesystems import FileSystems
 
-from beam_pipelines.align import AlignPhoto, LabelledPhoto, Record
+from beam_pipelines.align import Record, align_photo
+from beam_pipelines.pairing import OncePerPhoto
+from beam_pipelines.runners import Job, count
+from hybrid_tf.data import records
+from hybrid_tf.data.collection import LabelledPhoto, Reject
 from hybrid_tf.faces.geometry import REGIONS
 from hybrid_tf.faces.regions import FACES_SPEC, crop_regions
 
-# A pair's index, and "a" or "b".
-_Place = tuple[int, str]
+
+class LabelledPair(NamedTuple):
+    a: LabelledPhoto
+    b: LabelledPhoto
+    same: bool
 
 
-class RegionPairs(beam.PTransform):
-    """A source of (index, region pair record). A photo is aligned once, however many pairs it is in."""
-
-    def __init__(self, pairs: Sequence[tuple[LabelledPhoto, LabelledPhoto]]) -> None:
-        super().__init__()
-        self._pairs = pairs
-
-    def expand(self, pipeline: beam.Pipeline) -> beam.PCollection:
-        places: dict[LabelledPhoto, list[_Place]] = {}
-        for index, pair in enumerate(self._pairs):
-            for side, photo in zip("ab", pair, strict=True):
-                places.setdefault(photo, []).append((index, side))
-        return (
-            pipeline
-            | beam.Create([(where, photo) for photo, where in places.items()])
-            | beam.ParDo(AlignPhoto())
-            | beam.FlatMapTuple(_send_to_pairs)
-            | beam.GroupByKey()
-            | beam.MapTuple(_crop_pair)
-        )
+def region_pairs(pairs: Mapping[int, LabelledPair], trust_boxes: bool = False) -> beam.PTransform:
+    """A source of each pair's record, or of the Reject of its first unusable photo."""
+    return OncePerPhoto(
+        {index: (pair.a, pair.b) for index, pair in pairs.items()},
+        functools.partial(align_photo, trust_box=trust_boxes),
+    ) | beam.Map(_crop_pair, frozenset(index for index, pair in pairs.items() if pair.same))
 
 
-def _send_to_pairs(places: list[_Place], face: Record) -> Iterator[tuple[int, tuple[str, Record]]]:
-    for index, side in places:
-        yield index, (side, face)
+def region_pairs_job(pairs: Mapping[int, LabelledPair], output: str) -> Job:
+    sink = beam.io.WriteToTFRecord(
+        FileSystems.join(output, records.REGION_PAIRS), file_name_suffix=".tfrecord"
+    )
+    return Job(region_pairs(pairs), len(pairs), beam.Map(_serialized) | sink)
+
+
+def _serialized(pair: Record) -> bytes:
+    return records.region_pair_features().serialize_example(pair)
 
 
 @tf.function(input_signature=FACES_SPEC, autograph=False)
@@ -46,14 +48,16 @@ def _crop_all_regions(images: tf.Tensor, landmarks: tf.Tensor) -> dict[str, tf.T
     return crop_regions(images, landmarks, REGIONS.values())
 
 
-def _crop_pair(index: int, sides: Iterable[tuple[str, Record]]) -> tuple[int, Record]:
-    faces = dict(sides)
-    crops = _crop_all_regions(
-        *(np.stack([faces[side][key] for side in "ab"]) for key in ("image", "landmarks"))
-    )
-    record: Record = {"index": index, "same": faces["a"]["person"] == faces["b"]["person"]}
+def _crop_pair(pair: tuple[int, list[Record | Reject]], positives: frozenset[int]) -> Record | Reject:
+    (index, outcomes), faces = pair, []
+    for outcome in outcomes:
+        if isinstance(outcome, Reject):
+            return Reject(f"pair {index}", f"{outcome.name}: {outcome.reason}")
+        faces.append(outcome)
+    crops = _crop_all_regions(*(np.stack([face[key] for face in faces]) for key in ("image", "landmarks")))
+    record: Record = {"index": index, "same": index in positives}
     for row, side in enumerate("ab"):
-        record[side] = {key: faces[side][key] for key in ("person", "photo", "sha256", "landmarks")}
+        record[side] = {key: faces[row][key] for key in ("person", "photo", "sha256", "landmarks")}
         record[side]["regions"] = {name: crop.numpy()[row] for name, crop in crops.items()}
-    beam.metrics.Metrics.counter("region_pairs", "same" if record["same"] else "different").inc()
-    return index, record
+    count("pairs_same" if record["same"] else "pairs_different")
+    return record

@@ -1,22 +1,102 @@
-"""Running a Beam job on this machine."""
+"""Running a job that turns each of its inputs into a result or a dead letter."""
 
+import csv
+import io
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import apache_beam as beam
+from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.runners.portability.fn_api_runner import worker_handlers
 
+from beam_pipelines.files import matching
+from hybrid_tf.data.collection import REJECTS_FILE, Reject
+from hybrid_tf.data.tables import csv_line
+from hybrid_tf.errors import HybridTFError
 from hybrid_tf.runtime import usable_cores
 
 # Each worker loads TensorFlow, and beyond this many the runner itself is the limit.
 _MOST_WORKERS = 8
+_NAMESPACE = "hybrid_tf"
 
 
-def local_options() -> PipelineOptions:
-    """One process a core. Beam's own default, Prism, would have to be downloaded first."""
+def pipeline_options(flags: Sequence[str] = ()) -> PipelineOptions:
+    """Without a --runner, one process a core. Beam's own default, Prism, would have to be downloaded."""
     # The runner's timed flush races with its own writes, and then drops elements without a word.
     # No option turns it off.
     worker_handlers.DATA_BUFFER_TIME_LIMIT_MS = 0
-    return PipelineOptions(
-        [],
-        runner="FnApiRunner",
-        direct_running_mode="multi_processing",
-        direct_num_workers=min(usable_cores(), _MOST_WORKERS),
-    )
+    local = [
+        "--runner=FnApiRunner",
+        "--direct_running_mode=multi_processing",
+        f"--direct_num_workers={min(usable_cores(), _MOST_WORKERS)}",
+    ]
+    return PipelineOptions([*([] if any(flag.startswith("--runner") for flag in flags) else local), *flags])
+
+
+def count(name: str) -> None:
+    beam.metrics.Metrics.counter(_NAMESPACE, name).inc()
+
+
+class Job(NamedTuple):
+    """`source` yields a result or a Reject for each of `size` inputs, and `sink` writes the results."""
+
+    source: beam.PTransform
+    size: int
+    sink: beam.PTransform
+
+    def add_to(self, pipeline: beam.Pipeline, output: str, rejected: Sequence[Reject] = ()) -> None:
+        """The dead letters go into `output`, with those `rejected` beforehand."""
+        if matching(FileSystems.join(output, "*")):
+            raise HybridTFError(f"{output}: not empty; choose another --output, so that no results mix")
+        name = f"Into {FileSystems.split(output)[1]}"
+        pipeline | name >> beam.ptransform_fn(lambda start: self._expand(start, output, rejected))()
+
+    def _expand(self, pipeline: beam.Pipeline, output: str, rejected: Sequence[Reject]) -> beam.PCollection:
+        results, rejects = pipeline | "Work" >> self.source | beam.Partition(_counted_outcome, 2)
+        results | "Write" >> self.sink
+        earlier = pipeline | "Rejected" >> beam.Create([csv_line(reject) for reject in rejected])
+        path, header = FileSystems.join(output, REJECTS_FILE), csv_line(Reject._fields)
+        return (
+            (rejects | beam.Map(csv_line), earlier)
+            | beam.Flatten()
+            | "Write rejects" >> beam.io.WriteToText(path, shard_name_template="", header=header)
+        )
+
+    def run(self, output: str, options: PipelineOptions, rejected: Sequence[Reject] = ()) -> dict[str, int]:
+        pipeline = beam.Pipeline(options=options)
+        self.add_to(pipeline, output, rejected)
+        return finish(pipeline, self.size)
+
+
+def finish(pipeline: beam.Pipeline, size: int) -> dict[str, int]:
+    """Runs jobs that have `size` inputs in all, and returns their counters."""
+    result = pipeline.run()
+    result.wait_until_finish()
+    counters: Counter[str] = Counter()
+    for counter in result.metrics().query(beam.metrics.MetricsFilter().with_namespace(_NAMESPACE))[
+        "counters"
+    ]:
+        counters[counter.key.metric.name] += counter.result
+    # Some runners report no counters.
+    if counters and (done := counters["written"] + counters["rejected"]) < size:
+        raise RuntimeError(f"the runner lost {size - done} of {size} inputs")
+    return dict(sorted(counters.items()))
+
+
+def _counted_outcome(outcome: object, _: int) -> int:
+    is_reject = isinstance(outcome, Reject)
+    count("rejected" if is_reject else "written")
+    return int(is_reject)
+
+
+def last_line(error: Exception) -> str:
+    """A runner wraps the cause in its workers' tracebacks."""
+    return str(error).strip().rpartition("\n")[2]
+
+
+def dead_letters(output: str) -> list[Reject]:
+    with FileSystems.open(FileSystems.join(output, REJECTS_FILE)) as file:
+        _, *rows = csv.reader(io.StringIO(file.read().decode()))
+    return [Reject(*row) for row in rows]

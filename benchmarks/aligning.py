@@ -16,5 +16,5 @@ def aligned_photos(photos: Sequence[Path]) -> tuple[np.ndarray, np.ndarray, np.n
         faces = find_faces(read_photo(photo, str(photo)))
         found.append(len(faces.boxes) > 0)
         firsts.append(first_face(faces))
-    _, images, landmarks = map(np.concatenate, zip(*firsts, strict=True))
+    _, images, landmarks, _ = map(np.concatenate, zip(*firsts, strict=True))
     return np.array(found), images, landmarks

@@ -59,11 +59,16 @@ def _without_collecting() -> Iterator[None]:
         gc.enable()
 
 
-def skip_tracing() -> None:
-    """For a process that runs each graph once: tracing and optimising one costs more than running it."""
+@contextmanager
+def without_tracing() -> Iterator[None]:
+    """For graphs that run once or twice: tracing and optimising one costs more than running it."""
     import tensorflow as tf
 
     tf.config.run_functions_eagerly(True)
+    try:
+        yield
+    finally:
+        tf.config.run_functions_eagerly(False)
 
 
 @contextmanager

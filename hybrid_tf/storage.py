@@ -1,28 +1,80 @@
 """Writing so that a killed process leaves the old result or the new one, never half of either."""
 
 import json
+import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import filelock
 import numpy as np
+
+from hybrid_tf.errors import HybridTFError
+
+_DRAFT_PREFIX = ".incomplete-"
+
+
+@contextmanager
+def _naming(place: object) -> Iterator[None]:
+    """A failed write, as on a full disk, does not say where it was going."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and not error.filename:
+            error.filename = place
+        raise
 
 
 @contextmanager
 def staged(target: Path) -> Iterator[Path]:
     """Yields a path at which to write a file or folder, and renames that to `target` on success."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".incomplete-", dir=target.parent) as scratch:
+    with _naming(target), tempfile.TemporaryDirectory(prefix=_DRAFT_PREFIX, dir=target.parent) as scratch:
         draft = Path(scratch, target.name)
         yield draft
         draft.replace(target)
 
 
-def write_json(path: Path, content: Any) -> None:
+def remove_drafts(folder: Path) -> None:
+    """Of what killed processes were writing. Call it only while no other can write there."""
+    for draft in list(folder.rglob(f"{_DRAFT_PREFIX}*")):
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+@contextmanager
+def locked(folder: Path, name: str, wait: bool = False) -> Iterator[None]:
+    """The system lets go of the lock when its process ends, so a kill leaves none behind."""
+    lock = filelock.FileLock(folder / ".locks" / name, blocking=wait)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise HybridTFError(
+            f"{folder}: another command is writing here; wait until it ends, or choose another --output"
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def spilled(chunks: Iterable[np.ndarray], folder: Path | None) -> np.ndarray:
+    """Joins chunks into an array in a nameless file, which the system keeps in memory as far as it fits."""
+    with _naming(folder), tempfile.TemporaryFile(dir=folder) as file:
+        for chunk in chunks:
+            file.write(chunk.tobytes())
+        file.flush()
+        return np.asarray(np.memmap(file, chunk.dtype, "r")).reshape(-1, *chunk.shape[1:])
+
+
+def write_text(path: Path, text: str) -> None:
     with staged(path) as draft:
-        draft.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+        draft.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(content, indent=1) + "\n")
 
 
 def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:

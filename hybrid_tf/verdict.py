@@ -23,3 +23,8 @@ class Result:
     same: bool
     threshold: float
     faces: tuple[Face, Face]
+
+
+def verdict_cells(result: Result | None) -> tuple[str, str]:
+    """`probability` and `same`, as a CSV has them."""
+    return (f"{result.probability:.6f}", str(result.same).lower()) if result else ("", "")

@@ -1,30 +1,24 @@
 """Two photos to a verdict."""
 
-import itertools
 import os
 from pathlib import Path
 from typing import get_args
 
-import numpy as np
-import tensorflow as tf
-
-from hybrid_tf.errors import HybridTFError, NoFaceError, PhotoError
-from hybrid_tf.faces.finding import Faces, find_faces
-from hybrid_tf.faces.photos import Photo, photo_name, read_photo
+from hybrid_tf.errors import HybridTFError
+from hybrid_tf.faces.choosing import candidates_in
+from hybrid_tf.faces.photos import Photo, photo_name
 from hybrid_tf.model.folder import TrainedModel
 from hybrid_tf.model.manifest import BUNDLED_MODEL
-from hybrid_tf.model.scoring import PairScorer, Scores
-from hybrid_tf.verdict import Face, FaceChoice, Result
-
-# Matching every face with every other takes the square of this many comparisons.
-_MOST_FACES_MATCHED = 20
+from hybrid_tf.model.matching import best_matches
+from hybrid_tf.model.scoring import PairScorer
+from hybrid_tf.verdict import FaceChoice, Result
 
 
 class Verifier:
     """Says whether two photos show the same person. Get one from `Verifier.load`; threads may share it."""
 
     def __init__(self, model: TrainedModel) -> None:
-        self._score = PairScorer(model).score
+        self._scorer = PairScorer(model)
         self._manifest = model.manifest
 
     @classmethod
@@ -55,41 +49,13 @@ class Verifier:
         if faces not in get_args(FaceChoice):
             raise HybridTFError(f"faces={faces!r}: choose from {', '.join(get_args(FaceChoice))}")
         threshold = self._manifest.threshold_at(far)
-        found = _faces_in(a, "the first photo", faces), _faces_in(b, "the second photo", faces)
-        candidates = [[_take(each, row) for row in range(len(each.boxes))] for each in found]
-        pairs = itertools.product(*(each if faces == "best" else each[:1] for each in candidates))
-        scores, pair = max(((self._scores(*pair), pair) for pair in pairs), key=lambda x: x[0].probability[0])
-
-        probability = float(scores.probability[0])
-        first, second = (
-            Face(tuple(map(round, chosen.boxes[0].tolist())), len(every.boxes))
-            for chosen, every in zip(pair, found, strict=True)
-        )
-        result = Result(probability, probability > threshold, threshold, (first, second))
+        first = candidates_in(a, photo_name(a, "the first photo"), faces)
+        second = candidates_in(b, photo_name(b, "the second photo"), faces)
+        [match] = best_matches(self._scorer, [(first, second)])
+        result = match.result(threshold)
         if explain is not None:
             from hybrid_tf.explanation import draw_explanation  # Matplotlib is slow to import.
 
-            draw_explanation(Path(explain), result, pair, scores, self._manifest.architecture.regions)
+            regions = self._manifest.architecture.regions
+            draw_explanation(Path(explain), result, match.faces, match.scores, regions)
         return result
-
-    def _scores(self, a: Faces, b: Faces) -> Scores:
-        return self._score(*map(tf.constant, (a.images, a.landmarks, b.images, b.landmarks)))
-
-
-def _faces_in(photo: Photo, place: str, choice: FaceChoice) -> Faces:
-    name = photo_name(photo, place)
-    faces = Faces(*map(np.asarray, find_faces(tf.constant(read_photo(photo, name)))))
-    count = len(faces.boxes)
-    if not count:
-        raise NoFaceError(f"{name}: no face found; give a photo that shows an upright face clearly")
-    if choice == "one" and count > 1:
-        raise PhotoError(f"{name}: shows {count} faces where one was demanded; crop it to one")
-    if choice == "best" and count > _MOST_FACES_MATCHED:
-        raise PhotoError(
-            f"{name}: shows {count} faces; crop it to {_MOST_FACES_MATCHED} or fewer for the best match"
-        )
-    return faces
-
-
-def _take(faces: Faces, row: int) -> Faces:
-    return Faces(*(part[row : row + 1] for part in faces))

@@ -1,5 +1,7 @@
 import itertools
 import os
+import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import matplotlib.cbook
@@ -9,7 +11,7 @@ from PIL import Image
 
 from hybrid_tf.data.lfw import Lfw
 from hybrid_tf.runtime import start_tensorflow
-from tests.support import BIN, ROOT, run
+from tests.support import BIN, IN_MEMORY, ROOT, in_this_process, run
 
 start_tensorflow()
 
@@ -98,8 +100,64 @@ def small_lfw(lfw, tmp_path_factory):
 def built_data(small_lfw, tmp_path_factory):
     """The data folder that plain `tfds build` leaves."""
     data = tmp_path_factory.mktemp("built") / "data"
-    build = (BIN / "tfds", "build", "--manual_dir", small_lfw, "--data_dir", data)
+    build = (
+        BIN / "tfds",
+        "build",
+        "--manual_dir",
+        small_lfw,
+        "--data_dir",
+        data,
+        "--beam_pipeline_options",
+        "runner=FnApiRunner",
+    )
     run(*build, ROOT / "tfds_builders/hybrid_lfw", "--config", "faces")
     module = "tfds_builders.hybrid_lfw.hybrid_lfw_dataset_builder"
     run(*build, "hybrid_lfw/region_pairs/sample_pairs=60", "--imports", module)
     return data
+
+
+@pytest.fixture(scope="session")
+def own_people(lfw, portraits, tmp_path_factory):
+    """20 of View 1's test people in folders, with three photos each, and the junk that real folders hold."""
+    folder = tmp_path_factory.mktemp("own_people")
+    *people, renamed = [person for person in lfw.splits(seed=0)["test"] if len(lfw.photos[person]) == 3][:20]
+    for person in people:
+        shutil.copytree(lfw.photo_folder / person, folder / person, copy_function=shutil.copyfile)
+    (folder / "Zoë/trip").mkdir(parents=True)
+    for photo, name in zip(lfw.photos[renamed], ("1.JPG", "2.jpg", "trip/3.jpg"), strict=True):
+        shutil.copyfile(photo, folder / "Zoë" / name)
+    shutil.copyfile(folder / "Zoë/1.JPG", folder / "Zoë/trip/copy.jpg")
+    shutil.copyfile(portraits / "wall.png", folder / "Zoë/wall.png")
+    for name in (".DS_Store", "Zoë/Thumbs.db", "Zoë/broken.jpg"):
+        (folder / name).write_text(name)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def own_data(own_people, tmp_path_factory):
+    data = tmp_path_factory.mktemp("own_data")
+    in_this_process("prepare", own_people, "--output", data, "--", *IN_MEMORY)
+    return data
+
+
+@pytest.fixture(scope="session")
+def tiny_model():
+    """The bundled model's first network and its share of the rest: quick, and better than chance."""
+    from hybrid_tf.model.folder import TrainedModel
+    from hybrid_tf.model.identity import descriptor_sizes
+    from hybrid_tf.model.manifest import BUNDLED_MODEL
+
+    model = TrainedModel.load(BUNDLED_MODEL)
+    architecture = replace(
+        model.manifest.architecture, networks=model.manifest.architecture.networks[:1], heads=1
+    )
+    [region], [size] = architecture.regions, descriptor_sizes(architecture.regions)
+    rows = {"features/": slice(1), "identity/mean": slice(size), "identity/kernel": slice(size)}
+    weights = {
+        name: array[next((kept for part, kept in rows.items() if part in name), slice(None))]
+        for name, array in model.weights.items()
+        if name.split("/")[1] in (region.name, "features", "identity", "rbm0")
+    }
+    weights["hybrid0/rbm0/kernel"] = weights["hybrid0/rbm0/kernel"][[*range(8 * 80), -1]]
+    recipe = model.manifest.recipe | {"regions": [region.name], "heads": 1}
+    return TrainedModel(replace(model.manifest, architecture=architecture, recipe=recipe), weights)

@@ -8,8 +8,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+from typer.testing import CliRunner
+
+from hybrid_tf.cli.main import app
+
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
+# Beam without worker processes, each of which would load TensorFlow.
+IN_MEMORY = ("--runner=FnApiRunner",)
 
 
 def user_environment(**extra):
@@ -28,6 +34,13 @@ def run(*command, expect=0, cwd=None, **environment):
 
 def hybrid_tf(*arguments, **options):
     return run(BIN / "hybrid-tf", *arguments, **options)
+
+
+def in_this_process(*arguments, expect=0):
+    """A command without the start-up. Bad input is raised, not printed."""
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == expect, done.output
+    return done
 
 
 def refusal(*arguments):

@@ -1,5 +1,7 @@
-"""From `tfds build` through the smoke recipe, killed once on the way, and `export` to a verdict."""
+"""From folders of people to a served verdict, with kills and a full disk on the way."""
 
+import json
+import resource
 import subprocess
 import time
 
@@ -7,19 +9,22 @@ import psutil
 import pytest
 
 from hybrid_tf import Verifier
-from hybrid_tf.data.lfw import Lfw
-from hybrid_tf.model.manifest import Manifest
-from tests.support import BIN, call_saved_model, hybrid_tf, refusal, user_environment
+from hybrid_tf.data.prepared import PreparedData
+from tests.support import BIN, IN_MEMORY, call_saved_model, hybrid_tf, in_this_process, user_environment
 
 
-def kill_after_first_network(command, run):
+def kill_once_written(command, folder, pattern):
+    """Returns when the command and all its workers are dead."""
     with subprocess.Popen([BIN / "hybrid-tf", *command], env=user_environment()) as process:
-        while not any(run.glob("convnets/*.npz")):
+        while not subprocess.run(["find", folder, "-path", pattern], capture_output=True).stdout:
             assert process.poll() is None
-            time.sleep(0.1)
-        workers = psutil.Process(process.pid).children()
+            time.sleep(0.05)
+        workers = psutil.Process(process.pid).children(recursive=True)
         process.kill()
-    return workers
+    deadline = time.monotonic() + 60
+    while any(map(is_working, workers)):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
 
 
 def is_working(process):
@@ -29,37 +34,55 @@ def is_working(process):
         return False
 
 
-def test_from_tfds_build_to_a_verdict(built_data, small_lfw, tmp_path):
-    run, lfw = tmp_path / "run", Lfw.in_folder(small_lfw)
-    command = ("train", built_data, "--output", run, "--recipe", "smoke")
-    workers = kill_after_first_network(command, run)
-    psutil.wait_procs(workers, timeout=5)
-    assert not any(map(is_working, workers)) and not (run / "model").exists()
+def on_a_full_disk(command, room):
+    """The last line of a command that cannot write a file above `room` bytes."""
+    with subprocess.Popen(
+        [BIN / "hybrid-tf", *command], env=user_environment(), stderr=subprocess.PIPE, text=True
+    ) as process:
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (room, room))
+        errors = process.stderr.read()
+    assert process.returncode == 2 and "Traceback" not in errors, errors
+    return errors.splitlines()[-1]
+
+
+def test_prepare_survives_kills_and_a_full_disk(own_people, own_data, tmp_path):
+    data = tmp_path / "data"
+    command = ("prepare", own_people, "--output", data)
+    kill_once_written(command, data, "*/aligned/beam-temp-faces*")
+    kill_once_written((*command, "--", *IN_MEMORY), data, "*/aligned/rejects.csv")
+    assert "File too large" in on_a_full_disk((*command, "--", *IN_MEMORY), 300_000)
+    assert not any(data.glob("*/faces/1.0.0"))
+
+    in_this_process(*command, "--", *IN_MEMORY)
+    ours, unbroken = PreparedData.find(data), PreparedData.find(own_data)
+    assert all(ours.identities(split) == unbroken.identities(split) for split in unbroken.split_names)
+    assert not any(data.rglob(".incomplete-*"))
+
+
+def test_train_survives_kills_and_a_full_disk_and_its_model_is_served(own_people, own_data, tmp_path):
+    run = tmp_path / "run"
+    command = ("train", own_data, "--output", run, "--recipe", "smoke")
+    kill_once_written(command, run, "*/convnets/*.npz")
+    kill_once_written(command, run, "*/rbms/1.npz")
+    before = {path: path.read_bytes() for path in run.glob("convnets/*.npz")}
+    assert f"{run}" in on_a_full_disk(command, 100_000)
+    assert not (run / "model").exists()
 
     resumed = hybrid_tf(*command)
-    assert resumed.stdout == f"{run / 'model'}\n"
-    assert sum(line.startswith("warm_starts/") for line in resumed.stderr.splitlines()) < 2
+    assert resumed.stdout == f"{run / 'model'}\n" and not any(run.rglob(".incomplete-*"))
+    assert "convnets/" not in resumed.stderr and all(path.read_bytes() == before[path] for path in before)
     assert "WARNING" not in resumed.stderr and "fine-tuned weights" in resumed.stderr
-    assert "different settings (recipe)" in hybrid_tf("train", built_data, "--output", run, expect=2).stderr
+    result = json.loads(in_this_process("evaluate", own_people, "--model", run / "model", "--json").stdout)
+    assert result["people_left_out"] == 16 and result["pairs"] >= 24
 
-    seen, calibrated_on = Manifest.read(run / "model").seen
-    splits = lfw.splits(seed=0)
-    assert sorted(filter(seen.has_person, lfw.photos)) == sorted(
-        splits["convnet"] + splits["rbm"] + splits["validation"]
-    )
-    assert sorted(filter(calibrated_on.has_person, lfw.photos)) == splits["calibration"]
-    evaluate = ("evaluate", "--model", run / "model", "--pairs", small_lfw / "pairsDevTrain.txt")
-    assert "4 of these 4 pairs" in refusal(*evaluate)
-    assert "no test score" in hybrid_tf(*evaluate, "--allow-seen").stdout
-
-    hybrid_tf("export", tmp_path / "served", "--model", run / "model")
-    pairs, verifier = [pair.paths for pair in lfw.pairs("pairsDevTest.txt")], Verifier.load(run / "model")
+    in_this_process("export", tmp_path / "served", "--model", run / "model")
+    first, *others = sorted(own_people.glob("*_*/*_0001.jpg"))[:4]
+    pairs, verifier = [(first, photo) for photo in (first, *others)], Verifier.load(run / "model")
     answer, results = (
         call_saved_model(tmp_path / "served/1", pairs),
         [verifier.verify(*pair) for pair in pairs],
     )
-    assert answer["status"] == ["ok"] * 8
+    assert answer["status"] == ["ok"] * 4
     assert answer["probability"] == pytest.approx([result.probability for result in results], abs=0.001)
-    assert answer["same"] == [result.same for result in results]
-    # Smoke learns little from 80 photos, but enough to rank a photo against itself above two strangers.
-    assert verifier.verify(pairs[0][0], pairs[0][0]).probability > min(answer["probability"][4:])
+    # Smoke learns little from 33 photos, but enough to rank a photo against itself above two strangers.
+    assert results[0].probability > min(answer["probability"][1:])

@@ -1,94 +1,140 @@
 """`hybrid-tf prepare`: the checks and the housekeeping around a TFDS build."""
 
 import contextlib
-import dataclasses
 import json
 import shutil
 import sys
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import tensorflow as tf
 import tensorflow_datasets as tfds
 
+from beam_pipelines.runners import last_line, pipeline_options
 from hybrid_tf.data import records
+from hybrid_tf.data.collection import REJECTS_FILE, Collection, Reject, rejects_table
 from hybrid_tf.data.lfw import Lfw
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.runtime import standard_error_to
-from hybrid_tf.storage import staged
-from tfds_builders.hybrid_lfw.hybrid_lfw_dataset_builder import Builder
+from hybrid_tf.storage import locked, remove_drafts, staged, write_text
+from tfds_builders.hybrid_celeba import hybrid_celeba_dataset_builder as celeba
+from tfds_builders.hybrid_folders import hybrid_folders_dataset_builder as folders
+from tfds_builders.hybrid_lfw import hybrid_lfw_dataset_builder as lfw
 from tfds_builders.hybrid_lfw.selection import Selection
+from tfds_builders.hybrid_manifest import hybrid_manifest_dataset_builder as manifest
+from tfds_builders.own_people import Settings
+
+_BUILDERS = {"folders": folders.Builder, "manifest": manifest.Builder, "celeba": celeba.Builder}
+# Faces are on disk twice until they are filed into their splits.
+_RECORD_BYTES = {records.FACES: 2 * records.FACE_BYTES}
 
 
 def select(names: Sequence[str], sample_pairs: int, seed: int) -> list[Selection]:
-    """No names means every config."""
-    known = [config.name for config in Builder.BUILDER_CONFIGS]
+    """LFW's configs. No names means every one."""
+    known = [config.name for config in lfw.Builder.BUILDER_CONFIGS]
     if unknown := [name for name in names if name not in known]:
         raise HybridTFError(f"--only {unknown[0]}: no such config; choose from {', '.join(known)}")
     return [Selection(name, sample_pairs, seed) for name in dict.fromkeys(names or known)]
 
 
-def prepare(
-    source: Path, output: Path, selections: Sequence[Selection], say: Callable[[str], None]
-) -> list[Path]:
-    """Builds each config that is missing or was built from something else. Returns all their folders."""
-    lfw = Lfw.in_folder(source)
-    folders = [output / Builder.name / each.config / records.FORMAT_VERSION for each in selections]
-    stale = [
-        (selection, folder)
-        for selection, folder in zip(selections, folders, strict=True)
-        if _stored_provenance(folder) != selection.provenance(lfw)
-    ]
-    if not stale:
-        say("Already prepared from these photos, with these settings.")
-        return folders
+@dataclass(frozen=True)
+class Preparation:
+    """Builds each config that is missing or was built from something else, and returns its folder."""
 
-    output.mkdir(parents=True, exist_ok=True)
-    _check_disk(lfw, output, [selection for selection, _ in stale], say)
-    lfw.check_photos()
-    for selection, folder in stale:
-        say(f"Building {selection.config}. Beam's messages go to {output / 'prepare.log'}.")
-        splits = _build(source, output, selection, folder)
-        say("  " + ", ".join(f"{name} {split.num_examples:,}" for name, split in splits.items()))
-    return folders
+    source: Path
+    output: Path
+    beam_flags: Sequence[str]
+    say: Callable[[str], None]
+
+    def of_lfw(self, selections: Sequence[Selection]) -> list[Path]:
+        photos = Lfw.in_folder(self.source)
+        built = {each: self._folder(lfw.Builder, each.config) for each in selections}
+        with self._alone():
+            stale = [
+                each for each in selections if _stored_provenance(built[each]) != each.provenance(photos)
+            ]
+            self._announce({each.config: sum(map(len, each.plan(photos).values())) for each in stale})
+            if stale:
+                photos.check_photos()
+            for each in stale:
+                with self._scratch(built[each]) as scratch:
+                    self._build(lfw.Builder(**asdict(each), data_dir=scratch))
+        return list(built.values())
+
+    def of_collection(self, collection: Collection, settings: Settings) -> Path:
+        kind = _BUILDERS[collection.kind]
+        folder, people = self._folder(kind, records.FACES), {photo.person for photo in collection.photos}
+        self.say(
+            f"Read as {collection.kind}: {len(collection.photos):,} photos of {len(people):,} people"
+            + (f", beside {collection.strays:,} other files." if collection.strays else ".")
+        )
+        with self._alone():
+            stale = _stored_provenance(folder) != settings.provenance(collection)
+            self._announce({records.FACES: len(collection.photos)} if stale else {})
+            if stale:
+                with self._scratch(folder) as scratch:
+                    builder = kind(**asdict(settings), collection=collection, data_dir=scratch)
+                    try:
+                        self._build(builder)
+                    finally:
+                        self._report(builder.rejects)
+        return folder
+
+    def _folder(self, builder: type[tfds.core.DatasetBuilder], config: str) -> Path:
+        return self.output / builder.name / config / records.FORMAT_VERSION
+
+    @contextlib.contextmanager
+    def _alone(self) -> Iterator[None]:
+        with locked(self.output, "prepare"):
+            for dataset in self.output.glob("hybrid_*"):
+                remove_drafts(dataset)
+            yield
+
+    def _announce(self, counts: dict[str, int]) -> None:
+        if not counts:
+            self.say("Already prepared from these photos, with these settings.")
+            return
+        sizes = {name: n * _RECORD_BYTES.get(name, records.REGION_PAIR_BYTES) for name, n in counts.items()}
+        need, free = sum(sizes.values()), shutil.disk_usage(self.output).free
+        self.say(f"This needs about {need / 1e6:,.0f} MB of disk, and {free / 1e6:,.0f} MB is free.")
+        for name, count in counts.items():
+            self.say(f"  {name}: {count:,} records, {sizes[name] / 1e6:,.0f} MB")
+        if need > free:
+            less = ", lower --sample-pairs, or use --only faces" if set(counts) != {records.FACES} else ""
+            raise HybridTFError(f"{self.output}: too little free disk; make room{less}")
+
+    @contextlib.contextmanager
+    def _scratch(self, folder: Path) -> Iterator[Path]:
+        """A TFDS data folder beside `folder`, so that an older build stays until the new one is whole."""
+        with staged(folder) as draft:
+            yield draft.parent / "build"
+            (draft.parent / "build" / folder.relative_to(self.output)).replace(draft)
+            if folder.exists():
+                folder.replace(draft.parent / "outdated")
+
+    def _build(self, builder: tfds.core.DatasetBuilder) -> None:
+        log = self.output / "prepare.log"
+        self.say(f"Building {builder.builder_config.name}. Beam's messages go to {log}.")
+        config = tfds.download.DownloadConfig(
+            manual_dir=self.source, beam_options=pipeline_options(self.beam_flags)
+        )
+        try:
+            with standard_error_to(log), contextlib.redirect_stdout(sys.stderr):
+                builder.download_and_prepare(download_config=config)
+        except (RuntimeError, ValueError, tf.errors.OpError) as error:
+            raise HybridTFError(f"{self.output}: the build failed ({last_line(error)}); see {log}") from None
+        splits = builder.info.splits.items()
+        self.say("  " + ", ".join(f"{name} {split.num_examples:,}" for name, split in splits))
+
+    def _report(self, rejects: Sequence[Reject]) -> None:
+        write_text(self.output / REJECTS_FILE, rejects_table(rejects))
+        if counts := Counter(reject.kind for reject in rejects):
+            summary = ", ".join(f"{count:,} {kind}" for kind, count in counts.most_common())
+            self.say(f"Left out: {summary}. {self.output / REJECTS_FILE} has each with its reason.")
 
 
 def _stored_provenance(folder: Path) -> object:
     metadata = folder / "metadata.json"
     return json.loads(metadata.read_bytes()) if metadata.exists() else None
-
-
-def _check_disk(lfw: Lfw, output: Path, selections: Sequence[Selection], say: Callable[[str], None]) -> None:
-    lines, need = [], 0
-    for selection in selections:
-        count = sum(map(len, selection.plan(lfw).values()))
-        size = count * (
-            records.FACE_BYTES if selection.config == records.FACES else records.REGION_PAIR_BYTES
-        )
-        lines.append(f"  {selection.config}: {count:,} records, {size / 1e6:,.0f} MB")
-        need += size
-    free = shutil.disk_usage(output).free
-    say(
-        "\n".join(
-            [f"This needs about {need / 1e6:,.0f} MB of disk, and {free / 1e6:,.0f} MB is free.", *lines]
-        )
-    )
-    if need > free:
-        raise HybridTFError(
-            f"{output}: too little free disk; make room, lower --sample-pairs, or use --only faces"
-        )
-
-
-def _build(source: Path, output: Path, selection: Selection, folder: Path) -> tfds.core.SplitDict:
-    """Builds beside `folder`, so that an older build stays until the new one is whole."""
-    log = output / "prepare.log"
-    with staged(folder) as draft, standard_error_to(log), contextlib.redirect_stdout(sys.stderr):
-        builder = Builder(**dataclasses.asdict(selection), data_dir=draft.parent / "build")
-        try:
-            builder.download_and_prepare(download_config=tfds.download.DownloadConfig(manual_dir=source))
-        except RuntimeError as error:
-            cause = str(error).strip().splitlines()[-1]
-            raise HybridTFError(f"{source}: the Beam job failed ({cause}); see {log}") from None
-        Path(builder.data_dir).replace(draft)
-        if folder.exists():
-            folder.replace(draft.parent / "outdated")
-    return builder.info.splits

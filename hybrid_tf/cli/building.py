@@ -1,34 +1,48 @@
 """Commands that make datasets and models. They need the `train` extra."""
 
 import functools
+import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from hybrid_tf.cli.options import RecipeName, named_recipe, require_extra
+from hybrid_tf.cli.options import MostRejected, beam_flags, named_recipe, start_with_train_extra
+from hybrid_tf.data.collection import DEFAULT_MOST_REJECTED
+from hybrid_tf.data.lfw import is_lfw
 from hybrid_tf.data.sampling import DEFAULT_SAMPLE_PAIRS
-from hybrid_tf.runtime import start_tensorflow
+from hybrid_tf.data.sources import read_collection
+from hybrid_tf.errors import HybridTFError
+from hybrid_tf.model.manifest import BUNDLED_MODEL, Manifest
+from hybrid_tf.training.recipes import ADAPT, RECIPES, with_architecture_of
 
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Decides every random draw.")]
 
 _say = functools.partial(typer.echo, err=True)
 
 
-def _start_with_train_extra() -> None:
-    require_extra("train", "apache_beam", "tensorboard", "tensorflow_datasets")
-    start_tensorflow()
-
-
 def prepare(
+    context: typer.Context,
     source: Annotated[
-        Path, typer.Argument(metavar="SOURCE", help="The folder with lfw/ and LFW's pair lists.")
+        Path,
+        typer.Argument(
+            metavar="SOURCE", help="A folder a person, a CSV manifest, or CelebA's or LFW's folder."
+        ),
     ],
     output: Annotated[Path, typer.Option(metavar="DIR", help="The TFDS data folder to build in.")],
+    exclude: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="People to leave out, one a line.")
+    ] = None,
+    most_rejected: MostRejected = DEFAULT_MOST_REJECTED,
+    aligned: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Take the faces that `beam align` wrote there.")
+    ] = None,
     only: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="CONFIG", help="faces, region_pairs or benchmark_pairs. Repeatable.", show_default="all"
+            metavar="CONFIG",
+            help="Of LFW: faces, region_pairs or benchmark_pairs. Repeatable.",
+            show_default="all",
         ),
     ] = None,
     sample_pairs: Annotated[
@@ -37,12 +51,31 @@ def prepare(
     ] = DEFAULT_SAMPLE_PAIRS,
     seed: Seed = 0,
 ) -> None:
-    """Align LFW into TFRecords through TFDS and Beam, and print each config's folder."""
-    _start_with_train_extra()
-    from tfds_builders import prepare as building
+    """Align photos into TFRecords, and print each config's folder. Options after -- go to Beam."""
+    flags, collection = beam_flags(context), None
+    if is_lfw(source):
+        if exclude or aligned:
+            raise HybridTFError(f"{source}: LFW has its own protocol; for this option, give {source / 'lfw'}")
+    else:
+        collection = read_collection(source).without(exclude) if exclude else read_collection(source)
+        if set(only or []) - {"faces"}:
+            raise HybridTFError("--only: this source gives faces alone; see hybrid-tf beam region-pairs")
+    start_with_train_extra()
+    from tfds_builders.own_people import Settings
+    from tfds_builders.prepare import Preparation, select
 
-    for folder in building.prepare(source, output, building.select(only or [], sample_pairs, seed), _say):
-        print(folder)
+    preparation = Preparation(source, output, flags, _say)
+    if collection:
+        print(preparation.of_collection(collection, Settings(seed, most_rejected, aligned)))
+    else:
+        print(*preparation.of_lfw(select(only or [], sample_pairs, seed)), sep="\n")
+
+
+def _parse_part(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not (match and 1 <= int(match[1]) <= int(match[2])):
+        raise HybridTFError(f"--part {text}: give this machine's number and how many there are, such as 1/3")
+    return int(match[1]), int(match[2])
 
 
 def train(
@@ -52,7 +85,19 @@ def train(
     output: Annotated[
         Path, typer.Option(metavar="RUN", help="The run's folder. The model lands in RUN/model.")
     ],
-    recipe: RecipeName = "fast",
+    recipe: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help=f"One of {', '.join(RECIPES)}.", show_default="fast; with --from, adapt"
+        ),
+    ] = None,
+    parent: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="MODEL", help="Adapt this model folder, or 'bundled', to DATA."),
+    ] = None,
+    part: Annotated[
+        str | None, typer.Option(metavar="I/N", help="Train only this machine's part of stage 1.")
+    ] = None,
     devices: Annotated[
         int | None,
         typer.Option(
@@ -62,18 +107,29 @@ def train(
     seed: Seed = 0,
 ) -> None:
     """Train all three stages, and print the model's folder. The same command again resumes."""
-    settings = named_recipe(recipe)
-    _start_with_train_extra()
+    parent = BUNDLED_MODEL if parent == Path("bundled") and not parent.exists() else parent
+    settings = named_recipe(recipe or ("adapt" if parent else "fast"))
+    if parent:
+        settings = with_architecture_of(Manifest.read(parent), settings)
+    elif settings == ADAPT:
+        raise HybridTFError("--recipe adapt: needs a model to start from; add --from bundled")
+    share = _parse_part(part) if part else None
+    start_with_train_extra()
     from hybrid_tf.data.prepared import PreparedData
+    from hybrid_tf.training import train as training
     from hybrid_tf.training.devices import choose_strategy
     from hybrid_tf.training.run import Run
-    from hybrid_tf.training.train import train as train_stages
 
     strategy = choose_strategy(devices)
-    run = Run(output, PreparedData.find(data), settings, seed)
+    run = Run(output, PreparedData.find(data), settings, seed, parent)
     run.claim_folder()
-    _say(f"Training with the {recipe} recipe on {run.data.folder}")
-    validation = train_stages(run, strategy).validation
+    _say(f"Training with the {settings.name} recipe on {run.data.folder}")
+    if share:
+        left = training.train_part(run, strategy, *share)
+        when = f"Once the other parts are done ({len(left)} groups of networks are left)" if left else "Now"
+        _say(f"Part {part} is done. {when}, run the same command without --part.")
+        return
+    validation = training.train(run, strategy).validation
     kept = "kept" if any(validation["fine_tuning_epoch_kept"]) else "did not keep"
     _say(f"Validation accuracy {validation['hybrid']:.1%}. Validation {kept} the fine-tuned weights.")
     print(run.model_folder)

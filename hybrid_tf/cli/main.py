@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import typer
 
-from hybrid_tf.cli import building, serving, using
+from hybrid_tf.cli import building, jobs, measuring, searching, serving, verifying
 from hybrid_tf.errors import HybridTFError
 
 _TROUBLE = 2
@@ -19,15 +19,15 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for command in (
-    using.verify,
-    using.evaluate,
-    serving.export,
-    serving.serve,
-    building.prepare,
-    building.train,
-):
-    app.command()(command)
+app.command()(verifying.verify)
+app.command()(searching.search)
+app.command()(measuring.evaluate)
+app.command()(serving.export)
+app.command()(serving.serve)
+app.command(context_settings={"allow_extra_args": True})(building.prepare)
+app.command()(building.train)
+app.command()(measuring.calibrate)
+app.add_typer(jobs.app, name="beam")
 
 
 def main() -> None:

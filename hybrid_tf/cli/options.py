@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from hybrid_tf.errors import HybridTFError
+from hybrid_tf.runtime import start_tensorflow
 from hybrid_tf.training.recipes import RECIPES, Recipe
 
 Model = Annotated[Path, typer.Option(metavar="DIR", help="A model folder.", show_default="the bundled model")]
@@ -25,6 +26,9 @@ Far = Annotated[
         show_default="at 0.5",
     ),
 ]
+MostRejected = Annotated[
+    float, typer.Option(min=0, max=1, metavar="SHARE", help="Fail when more than this share cannot be used.")
+]
 RecipeName = Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(RECIPES)}.")]
 
 
@@ -34,6 +38,13 @@ def named_recipe(name: str) -> Recipe:
     return RECIPES[name]
 
 
+def beam_flags(context: typer.Context) -> list[str]:
+    """What follows `--`. Beam itself would pass over a stray word in silence."""
+    if context.args and not context.args[0].startswith("--"):
+        raise HybridTFError(f"{context.args[0]}: one argument too many; put a path with spaces in quotes")
+    return context.args
+
+
 def require_extra(extra: str, *modules: str) -> None:
     for module in modules:
         if not importlib.util.find_spec(module):
@@ -41,3 +52,8 @@ def require_extra(extra: str, *modules: str) -> None:
                 f"{module} is not installed; install hybrid-tf again with its {extra} extra "
                 f"(in a clone: pip install '.[{extra}]')"
             )
+
+
+def start_with_train_extra() -> None:
+    require_extra("train", "apache_beam", "tensorboard", "tensorflow_datasets")
+    start_tensorflow()

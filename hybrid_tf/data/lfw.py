@@ -29,6 +29,11 @@ TWICE_NAMED = frozenset().union(
 )
 
 
+def is_lfw(folder: Path) -> bool:
+    """Whole or not."""
+    return (folder / "lfw").is_dir() or (folder / "pairsDevTest.txt").exists()
+
+
 @dataclass(frozen=True)
 class Lfw:
     """A copy of LFW: a folder with a folder a person, and its lists by file name."""

@@ -1,16 +1,13 @@
 """Reading lists of photo pairs: tables as spreadsheets save them, and LFW's own lists."""
 
-import csv
-import io
-import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from hybrid_tf.data.tables import Row, read_table
 from hybrid_tf.errors import HybridTFError
+from hybrid_tf.faces.photos import has_photo_suffix
 
-_DELIMITERS = ",\t;|"
-_PHOTO_SUFFIX = re.compile(r"\.(jpe?g|jfif|png|webp|hei[cf]|avif|tiff?|bmp|p[gpn]m|gif)$", re.IGNORECASE)
 _LABEL_HEADINGS = ("same", "label", "match", "is_same", "issame")
 _LABELS: dict[str | int | None, bool] = {
     **dict.fromkeys((1, "true", "yes", "y", "same"), True),
@@ -18,7 +15,7 @@ _LABELS: dict[str | int | None, bool] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class ListedPair:
     """One row of a list. `a` and `b` are as written, and `folder` is what they are relative to.
 
@@ -39,34 +36,9 @@ class ListedPair:
         return self.folder / self.a, self.folder / self.b
 
 
-@dataclass(frozen=True)
-class _Row:
-    line: int
-    cells: list[str]
-
-    def cell(self, column: int) -> str:
-        return self.cells[column] if column < len(self.cells) else ""
-
-    def number(self, column: int) -> int | None:
-        """A whole number, however a spreadsheet wrote it: 1, 1.0 or 1,0."""
-        try:
-            value = float(self.cell(column).replace(",", "."))
-        except ValueError:
-            return None
-        return int(value) if value.is_integer() else None
-
-
 def read_pair_list(path: Path, root: Path | None = None) -> list[ListedPair]:
     """Reads every row of a list, in order. Photos are relative to `root`, else to the list's folder."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        # A list's separator is the one under which the most rows name a pair.
-        readings = [_rows(text, delimiter) for delimiter in _DELIMITERS]
-    except OSError as error:
-        raise HybridTFError(f"{path}: cannot be read ({error.strerror}); check the path") from None
-    except (UnicodeDecodeError, csv.Error):
-        raise HybridTFError(f"{path}: not a UTF-8 text table; save it as CSV UTF-8") from None
-    rows = max(readings, key=lambda rows: sum(bool(_lfw_pair(row) or _photo_columns(row)) for row in rows))
+    rows = read_table(path, lambda row: _lfw_pair(row) or _photo_columns(row))
     folder = root or path.parent
     if any(_photo_columns(row) for row in rows):
         return _table_pairs(rows, folder)
@@ -78,23 +50,17 @@ def read_pair_list(path: Path, root: Path | None = None) -> list[ListedPair]:
     )
 
 
-def _rows(text: str, delimiter: str) -> list[_Row]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    rows = (_Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
-    return [row for row in rows if any(row.cells)]
-
-
-def _photo_columns(row: _Row) -> tuple[int, int] | None:
-    columns = [column for column, cell in enumerate(row.cells) if _PHOTO_SUFFIX.search(cell)]
+def _photo_columns(row: Row) -> tuple[int, int] | None:
+    columns = [column for column, cell in enumerate(row.cells) if has_photo_suffix(cell)]
     return (columns[0], columns[1]) if len(columns) > 1 else None
 
 
-def _table_pairs(rows: list[_Row], folder: Path) -> list[ListedPair]:
+def _table_pairs(rows: list[Row], folder: Path) -> list[ListedPair]:
     [((a, b), _)] = Counter(filter(None, map(_photo_columns, rows))).most_common(1)
 
-    def names_a_photo(row: _Row) -> bool:
+    def names_a_photo(row: Row) -> bool:
         cells = filter(None, (row.cell(a), row.cell(b)))
-        return any(_PHOTO_SUFFIX.search(cell) or (folder / cell[:255]).is_file() for cell in cells)
+        return any(has_photo_suffix(cell) or (folder / cell[:255]).is_file() for cell in cells)
 
     # Whatever stands above the first photo is a title or the header.
     first = next(index for index, row in enumerate(rows) if names_a_photo(row))
@@ -114,7 +80,7 @@ def _table_pairs(rows: list[_Row], folder: Path) -> list[ListedPair]:
     ]
 
 
-def _lfw_pair(row: _Row) -> tuple[str, str, bool] | None:
+def _lfw_pair(row: Row) -> tuple[str, str, bool] | None:
     """Reads `name n1 n2` (one person) or `name1 n1 name2 n2` (two)."""
     name, first = row.cell(0), row.number(1)
     same = not row.cell(3)
@@ -124,7 +90,7 @@ def _lfw_pair(row: _Row) -> tuple[str, str, bool] | None:
     return f"{name}/{name}_{first:04d}.jpg", f"{other}/{other}_{second:04d}.jpg", same
 
 
-def _lfw_pairs(rows: list[_Row], folder: Path) -> list[ListedPair]:
+def _lfw_pairs(rows: list[Row], folder: Path) -> list[ListedPair]:
     # A title, a header or the counts have no number beyond two cells. A spoiled first pair still has one.
     first = next(
         index for index, row in enumerate(rows) if any(row.cells[2:]) and any(map(row.number, (1, 2, 3)))

@@ -1,9 +1,10 @@
-"""A prepared dataset, read into memory as splits from which training draws pairs and their crops."""
+"""A prepared dataset, read as splits from which training draws pairs and their crops."""
 
 import abc
 import functools
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,15 @@ import tensorflow_datasets as tfds
 
 from hybrid_tf.data.records import FACES, FORMAT_VERSION, REGION_PAIRS
 from hybrid_tf.data.sampling import Pairs, draw_pairs
+from hybrid_tf.data.stored_images import index_faces
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.faces.geometry import Region
-from hybrid_tf.faces.regions import FACES_SPEC, crop_regions
+from hybrid_tf.faces.regions import FACES_SPEC, Images, crop_regions
 
 Cropper = Callable[[np.ndarray], dict[str, np.ndarray]]
+
+# 1 GB, in each process. A larger split is decoded from its files whenever it is cropped.
+_MOST_FACES_IN_MEMORY = 12_000
 
 
 class Split(abc.ABC):
@@ -30,6 +35,10 @@ class Split(abc.ABC):
     @property
     def size(self) -> int:
         return len(self.people)
+
+    def in_batches(self, size: int) -> list[np.ndarray]:
+        """Every face's number."""
+        return np.split(np.arange(self.size), range(size, self.size, size))
 
     @abc.abstractmethod
     def draw(self, count: int, rng: np.random.Generator) -> Pairs:
@@ -43,7 +52,7 @@ class Split(abc.ABC):
 class FaceSplit(Split):
     """Aligned faces, from which any pair can be cropped on the fly."""
 
-    def __init__(self, people: np.ndarray, images: np.ndarray, landmarks: np.ndarray) -> None:
+    def __init__(self, people: np.ndarray, images: Images, landmarks: np.ndarray) -> None:
         self.people, self.images, self.landmarks = people, images, landmarks
 
     def draw(self, count: int, rng: np.random.Generator) -> Pairs:
@@ -127,9 +136,29 @@ class PreparedData:
     def split(self, name: str) -> Split:
         return _load_split(self, name)
 
+    def _faces(self, split: str) -> FaceSplit:
+        stored = tfds.builder_from_directory(self.folder).info.splits[split]
+        if stored.num_examples <= _MOST_FACES_IN_MEMORY:
+            return self._faces_in_memory(split)
+        with self._reading(split):
+            return FaceSplit(*index_faces([Path(shard) for shard in stored.filepaths]))
+
+    def _faces_in_memory(self, split: str) -> FaceSplit:
+        faces = self._columns(split, {"person", "image", "landmarks"})
+        return FaceSplit(faces["person"], faces["image"], faces["landmarks"])
+
+    @contextmanager
+    def _reading(self, split: str) -> Iterator[None]:
+        try:
+            yield
+        except tf.errors.OpError:
+            raise HybridTFError(
+                f"{self.folder}: the records of {split} are missing or damaged; delete it and prepare again"
+            ) from None
+
     def _columns(self, split: str, features: Any) -> dict[str, Any]:
         """Some features of every record, in stored order, each as one array."""
-        try:
+        with self._reading(split):
             builder = tfds.builder_from_directory(self.folder)
             records = builder.as_dataset(
                 split=split,
@@ -145,10 +174,6 @@ class PreparedData:
             for row, record in enumerate(records.as_numpy_iterator()):
                 for column, value in zip(columns, tf.nest.flatten(record), strict=True):
                     column[row] = value
-        except tf.errors.OpError:
-            raise HybridTFError(
-                f"{self.folder}: the records of {split} are missing or damaged; delete it and prepare again"
-            ) from None
         return tf.nest.pack_sequence_as(records.element_spec, columns)
 
 
@@ -156,8 +181,7 @@ class PreparedData:
 @functools.lru_cache(maxsize=2)
 def _load_split(data: PreparedData, name: str) -> Split:
     if data.config == FACES:
-        faces = data._columns(name, {"person", "image", "landmarks"})
-        return FaceSplit(faces["person"], faces["image"], faces["landmarks"])
+        return data._faces(name)
     pairs = data._columns(name, {side: {"person", "regions", "landmarks"} for side in "ab"})
     a, b = pairs["a"], pairs["b"]
     # Popped, so that only one region is held twice.

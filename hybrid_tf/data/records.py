@@ -1,8 +1,11 @@
 """The two kinds of TFRecord that a prepared dataset holds, as TFDS features."""
 
+import functools
 import math
+from typing import Any
 
 import numpy as np
+import tensorflow as tf
 import tensorflow_datasets as tfds
 
 from hybrid_tf.faces.geometry import CANVAS_HEIGHT, CANVAS_WIDTH, REGIONS
@@ -24,6 +27,7 @@ def _common_features() -> dict[str, tfds.features.FeatureConnector]:
     }
 
 
+@functools.cache
 def face_features() -> tfds.features.FeaturesDict:
     return tfds.features.FeaturesDict(
         {
@@ -35,6 +39,18 @@ def face_features() -> tfds.features.FeaturesDict:
     )
 
 
+def parse_face(serialized: bytes) -> dict[str, Any]:
+    """A face record, with its texts as bytes and its image still a PNG."""
+    features = tf.train.Example.FromString(serialized).features.feature
+    return {
+        **{name: features[name].bytes_list.value[0] for name in ("person", "photo", "sha256", "image")},
+        "landmarks": np.array(features["landmarks"].float_list.value, np.float32).reshape(5, 2),
+        "confidence": features["confidence"].float_list.value[0],
+        "fold": features["fold"].int64_list.value[0],
+    }
+
+
+@functools.cache
 def region_pair_features() -> tfds.features.FeaturesDict:
     def side() -> dict[str, object]:
         crops = {

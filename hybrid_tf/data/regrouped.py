@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hybrid_tf.data.prepared import PreparedData
+from hybrid_tf.data.prepared import FaceSplit, PreparedData
 
 _STORED_SPLITS = ("convnet", "rbm", "validation", "calibration", "test")
 
@@ -20,6 +20,9 @@ class RegroupedFaces(PreparedData):
     @property
     def provenance(self) -> dict[str, Any]:
         return super().provenance | {"split_source": self.split_source}
+
+    def _faces(self, split: str) -> FaceSplit:
+        return self._faces_in_memory(split)
 
     def _columns(self, split: str, features: Any) -> dict[str, Any]:
         wanted, parts = dict(self.people)[split], []

@@ -1,7 +1,7 @@
 """Seeded splits of people and draws of pairs, as in section 4.1 of the paper."""
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,10 @@ _CALIBRATION_PEOPLE = 500
 _RBM_SHARE = 0.2
 # Two people for each training split, so that each has pairs of both kinds.
 _FEWEST_REPEATED_PEOPLE = 6
+_FEWEST_WITH_A_TEST_SPLIT = 10
+_TEST_SHARE, _MOST_TEST_PEOPLE = 0.2, 500
+# Fewer give too few distinct strangers to place a threshold for everyone else.
+FEWEST_CALIBRATION_PEOPLE = 10
 
 
 class Pairs(NamedTuple):
@@ -44,11 +48,7 @@ def split_people(photo_counts: Mapping[str, int], seed: int) -> dict[str, list[s
     random_stream(seed, "people").shuffle(people)
     repeated = [person for person in people if photo_counts[person] > 1]
     single = [person for person in people if photo_counts[person] == 1]
-    if len(repeated) < _FEWEST_REPEATED_PEOPLE:
-        raise HybridTFError(
-            f"training needs at least {_FEWEST_REPEATED_PEOPLE} people with two or more photos, "
-            f"and there are {len(repeated)}; add more"
-        )
+    _require(repeated, _FEWEST_REPEATED_PEOPLE, people)
     validation, repeated = _cut(repeated, max(2, min(_VALIDATION_PEOPLE, len(repeated) // 10)))
     calibration, single = _cut(single, min(_CALIBRATION_PEOPLE, len(single) // 4))
     rbm_repeated, repeated = _cut(repeated, max(2, round(_RBM_SHARE * len(repeated))))
@@ -59,6 +59,33 @@ def split_people(photo_counts: Mapping[str, int], seed: int) -> dict[str, list[s
         "validation": sorted(validation),
         "calibration": sorted(calibration),
     }
+
+
+def split_with_test(photo_counts: Mapping[str, int], seed: int) -> dict[str, list[str]]:
+    """As `split_people`, for a collection that has no test people of its own. No split is empty.
+
+    Where few people have only one photo, a tenth of everyone calibrates, or nobody.
+    """
+    repeated = sorted(person for person, count in photo_counts.items() if count > 1)
+    _require(repeated, _FEWEST_WITH_A_TEST_SPLIT, list(photo_counts))
+    random_stream(seed, "test people").shuffle(repeated)
+    test, _ = _cut(repeated, min(_MOST_TEST_PEOPLE, round(_TEST_SHARE * len(repeated))))
+    splits = split_people({person: photo_counts[person] for person in photo_counts.keys() - test}, seed)
+    wanted = max(len(splits["calibration"]), min(_CALIBRATION_PEOPLE, len(photo_counts) // 10))
+    # Those with the fewest photos, whom training misses least.
+    people = splits["calibration"] + sorted(splits["convnet"], key=photo_counts.__getitem__)
+    calibration, convnet = _cut(people, wanted if wanted >= FEWEST_CALIBRATION_PEOPLE else 0)
+    splits |= {"convnet": convnet, "calibration": calibration, "test": test}
+    return {split: sorted(people) for split, people in splits.items() if people}
+
+
+def _require(repeated: list[str], fewest: int, people: list[str]) -> None:
+    if len(repeated) < fewest:
+        examples = f" (such as {', '.join(sorted(people)[:3])})" if people else ""
+        raise HybridTFError(
+            f"training needs at least {fewest} people with two or more usable photos, "
+            f"and there are {len(repeated)} among its {len(people)} people{examples}; add more"
+        )
 
 
 def _cut(people: list[str], count: int) -> tuple[list[str], list[str]]:
@@ -90,8 +117,39 @@ def draw_pairs(people: Sequence[str] | np.ndarray, count: int, rng: np.random.Ge
 def draw_strangers(people: np.ndarray, most: int, rng: np.random.Generator) -> Pairs:
     """Up to `most` distinct pairs of two people, in which every face appears about equally often."""
     order = rng.permutation(len(people))
-    # Around a ring, each face meets its next neighbour, then its second, and so on.
-    distances, places = np.divmod(np.arange(min(most, len(order) * (len(order) - 1) // 2)), len(order))
-    a, b = order[places], order[(places + distances + 1) % len(order)]
-    same = people[a] == people[b]
-    return Pairs(a, b, same).take(~same)
+    rounds = (_neighbours(order, distance) for distance in range(1, len(order) // 2 + 1))
+    return _first(most, (pairs[people[pairs[:, 0]] != people[pairs[:, 1]]] for pairs in rounds), same=False)
+
+
+def draw_distinct_pairs(
+    people: np.ndarray, most: int, rng: np.random.Generator, strangers_a_match: int = 1
+) -> Pairs:
+    """For a test: up to `most` pairs, none twice, and never more positive than negative ones."""
+    faces: dict[object, list[int]] = {}
+    for face in rng.permutation(len(people)):
+        faces.setdefault(people[face], []).append(face)
+    rings = [np.array(ring) for ring in faces.values()]
+    rounds = (
+        rng.permutation(
+            np.vstack([_neighbours(ring, distance) for ring in rings if len(ring) >= 2 * distance])
+        )
+        for distance in range(1, max(map(len, rings), default=0) // 2 + 1)
+    )
+    positive = _first(most // (1 + strangers_a_match), rounds, same=True)
+    negative = draw_strangers(people, strangers_a_match * len(positive.same), rng)
+    return Pairs(*map(np.concatenate, zip(positive.take(slice(len(negative.same))), negative, strict=True)))
+
+
+def _neighbours(ring: np.ndarray, distance: int) -> np.ndarray:
+    """Each face [N, 2] with the one `distance` further around a ring. Opposite faces meet only once."""
+    pairs = np.stack([ring, np.roll(ring, -distance)], axis=1)
+    return pairs[:distance] if 2 * distance == len(ring) else pairs
+
+
+def _first(count: int, rounds: Iterable[np.ndarray], same: bool) -> Pairs:
+    pairs = np.empty((0, 2), int)
+    for more in rounds:
+        pairs = np.vstack([pairs, more])[:count]
+        if len(pairs) == count:
+            break
+    return Pairs(pairs[:, 0], pairs[:, 1], np.full(len(pairs), same))

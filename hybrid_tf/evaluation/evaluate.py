@@ -1,23 +1,29 @@
-"""Measuring a model on a labelled pair list, from the raw photos."""
+"""Measuring a model on labelled pairs, from the raw photos."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from hybrid_tf.data.collection import Collection
 from hybrid_tf.data.pair_lists import ListedPair, read_pair_list
 from hybrid_tf.errors import HybridTFError
-from hybrid_tf.evaluation.leaks import seen_photos
+from hybrid_tf.evaluation.drawn_pairs import drawn_pairs
+from hybrid_tf.evaluation.leaks import seen_people, seen_photos
 from hybrid_tf.evaluation.metrics import area_under_roc, standard_error
-from hybrid_tf.evaluation.scores import ScoredPair, score_pairs
-from hybrid_tf.model.manifest import Manifest
-from hybrid_tf.progress import progress_bar
-from hybrid_tf.verifier import Verifier
+from hybrid_tf.evaluation.scores import ScoredPair, score_with_progress
+from hybrid_tf.model.folder import TrainedModel
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`failed` pairs could not be scored, and count as wrong. `seen` pairs show someone the model knows."""
+    """
+    Attributes:
+        failed: Pairs that could not be scored. They count as wrong.
+        seen: Pairs that show someone whom the model has seen.
+        people_left_out: Of a collection, those who are in no pair because the model has seen them.
+        overlap_unchecked: Whether the model saw nameless celebrities, who may be among these people.
+    """
 
     pairs: int
     accuracy: float
@@ -26,14 +32,16 @@ class Evaluation:
     false_accepts: int
     false_rejects: int
     failed: int
-    seen: int
+    seen: int = 0
+    people_left_out: int = 0
+    overlap_unchecked: bool = False
 
 
 def evaluate(
     pair_list: Path, root: Path | None, model_folder: Path, allow_seen: bool, far: float | None = None
 ) -> Evaluation:
-    pairs = _labelled_pairs(pair_list, root)
-    known = seen_photos((path for pair in pairs for path in pair.paths), Manifest.read(model_folder).seen)
+    pairs, model = _labelled_pairs(pair_list, root), TrainedModel.load(model_folder)
+    known = seen_photos((path for pair in pairs for path in pair.paths), model.manifest.seen)
     seen = sum(not known.isdisjoint(pair.paths) for pair in pairs)
     if seen and not allow_seen:
         raise HybridTFError(
@@ -45,15 +53,28 @@ def evaluate(
         raise HybridTFError(
             f"{pair_list}: none of its photos exists (such as {pairs[0].paths[0]}); check --root"
         )
+    unchecked = any(record.overlap_unchecked for record in model.manifest.seen)
+    return replace(_measure(model, pairs, far), seen=seen, overlap_unchecked=unchecked)
 
-    scored = []
-    with progress_bar("Scoring pairs", len(pairs)) as bar:
-        for row in score_pairs(Verifier.load(model_folder), pairs, far):
-            scored.append(row)
-            bar.advance(1)
-            if row.error:
-                bar.say(f"line {row.pair.line} counts as wrong: {row.error}")
-    return _summarise(scored, seen)
+
+def evaluate_people(
+    collection: Collection, model_folder: Path, allow_seen: bool, most_pairs: int, far: float | None = None
+) -> Evaluation:
+    """On pairs of those people whom the model has not seen or, with `allow_seen`, of all."""
+    model = TrainedModel.load(model_folder)
+    known = seen_people(collection, model.manifest.seen)
+    left_out = set() if allow_seen else known
+    pairs = drawn_pairs(collection, left_out, most_pairs)
+    paths = {photo.path for photo in collection.photos if photo.person in known}
+    return replace(
+        _measure(model, pairs, far),
+        seen=sum(pair.a in paths or pair.b in paths for pair in pairs),
+        people_left_out=len(left_out),
+        overlap_unchecked=any(
+            record.overlap_unchecked and record.collection != collection.kind
+            for record in model.manifest.seen
+        ),
+    )
 
 
 def _labelled_pairs(pair_list: Path, root: Path | None) -> list[ListedPair]:
@@ -69,7 +90,11 @@ def _labelled_pairs(pair_list: Path, root: Path | None) -> list[ListedPair]:
     return pairs
 
 
-def _summarise(scored: list[ScoredPair], seen: int) -> Evaluation:
+def _measure(model: TrainedModel, pairs: list[ListedPair], far: float | None) -> Evaluation:
+    return summarise(score_with_progress(model, pairs, far, "Its pairs count as wrong"))
+
+
+def summarise(scored: list[ScoredPair]) -> Evaluation:
     labels = np.array([row.pair.same for row in scored])
     probabilities = np.array([row.result.probability if row.result else np.nan for row in scored])
     failed = np.isnan(probabilities)
@@ -82,5 +107,4 @@ def _summarise(scored: list[ScoredPair], seen: int) -> Evaluation:
         false_accepts=int(np.sum(~correct & ~failed & ~labels)),
         false_rejects=int(np.sum(~correct & ~failed & labels)),
         failed=int(failed.sum()),
-        seen=seen,
     )

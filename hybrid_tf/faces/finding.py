@@ -9,6 +9,7 @@ from hybrid_tf.faces.alignment import PHOTO_SPEC, AlignedFace, align_box
 from hybrid_tf.faces.detection import detect_faces, extent, rotation, shrink, transformed
 from hybrid_tf.faces.geometry import CANVAS_HEIGHT, CANVAS_WIDTH
 
+LEAST_CONFIDENCE = 0.5
 _MOST_FACES = 100
 # A face this far from the centre, as a share of the photo, counts as 0.6 times its size.
 _CENTRALITY_WIDTH = 0.25
@@ -25,7 +26,7 @@ class _View(NamedTuple):
 
 # Each further look is another chance to take a pattern for a face, so it must be surer.
 _VIEWS = (
-    _View(1024, 0.0, 0.0, 0.5),
+    _View(1024, 0.0, 0.0, LEAST_CONFIDENCE),
     _View(96, 0.3, 0.0, 0.9),  # A face that overflows the frame.
     _View(512, 0.0, math.radians(30), 0.9),
     _View(512, 0.0, math.radians(-30), 0.9),
@@ -39,13 +40,16 @@ class Faces(NamedTuple):
     boxes: tf.Tensor  # [K, 4], cut to the photo
     images: tf.Tensor  # uint8 [K, 176, 160, 3]
     landmarks: tf.Tensor  # [K, 5, 2], on the canvas
+    confidences: tf.Tensor  # [K]
 
 
-_SHAPES = Faces(*map(tf.TensorShape, ([None, 4], [None, CANVAS_HEIGHT, CANVAS_WIDTH, 3], [None, 5, 2])))
+_SHAPES = Faces(
+    *map(tf.TensorShape, ([None, 4], [None, CANVAS_HEIGHT, CANVAS_WIDTH, 3], [None, 5, 2], [None]))
+)
 
 
 def blank_faces(count: int) -> Faces:
-    dtypes = tf.float32, tf.uint8, tf.float32
+    dtypes = tf.float32, tf.uint8, tf.float32, tf.float32
     return Faces(
         *(tf.zeros([count, *shape[1:]], dtype) for shape, dtype in zip(_SHAPES, dtypes, strict=True))
     )
@@ -106,4 +110,4 @@ def _confirmed(photo: tf.Tensor, boxes: tf.Tensor, least_confidence: tf.Tensor) 
     )
     kept = tf.where(aligned.confidence >= least_confidence)[:, 0]
     inside = tf.clip_by_value(boxes, 0.0, tf.tile(extent(photo), [2]))
-    return Faces(*(tf.gather(part, kept) for part in (inside, aligned.image, aligned.landmarks)))
+    return Faces(*(tf.gather(part, kept) for part in (inside, *aligned)))

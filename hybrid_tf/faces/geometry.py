@@ -4,6 +4,8 @@ Points are (x, y) in continuous pixels: pixel i spans i to i + 1, so the canvas 
 Left and right are the viewer's.
 """
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 CANVAS_HEIGHT, CANVAS_WIDTH = 176, 160
@@ -13,6 +15,16 @@ MIRRORED_LANDMARKS = (1, 0, 2, 4, 3)
 ANCHORS = ((58.0, 72.0), (102.0, 72.0), (80.0, 121.0))
 # The shares of red, green and blue in grey.
 LUMA = (0.299, 0.587, 0.114)
+# A detector's box is about this many times the distance from the eyes to the mouth.
+_BOX_SIDE = 2.5
+
+
+def box_around(coordinates: Sequence[float]) -> tuple[float, float, float, float]:
+    """The box of the face whose five landmarks are given as x, y, x, y and so on."""
+    xs, ys = coordinates[::2], coordinates[1::2]
+    eyes, mouth = (((xs[at] + xs[at + 1]) / 2, (ys[at] + ys[at + 1]) / 2) for at in (0, 3))
+    x, y, half = sum(xs) / len(xs), sum(ys) / len(ys), _BOX_SIDE * math.dist(eyes, mouth) / 2
+    return x - half, y - half, x + half, y + half
 
 
 @dataclass(frozen=True)

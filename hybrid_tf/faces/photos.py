@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +22,11 @@ TOO_MANY_BYTES = f"larger than {MOST_BYTES >> 20} MiB"
 TOO_MANY_PIXELS = f"more than {MOST_PIXELS // 10**6} megapixels"
 # Named, because Pillow would otherwise also hand EPS files to Ghostscript.
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "PPM", "GIF")
+_SUFFIX = re.compile(r"\.(jpe?g|jfif|png|webp|hei[cf]|avif|tiff?|bmp|p[gpn]m|gif)$", re.IGNORECASE)
+
+
+def has_photo_suffix(name: str) -> bool:
+    return bool(_SUFFIX.search(name))
 
 
 def photo_hash(path: Path) -> str:
@@ -35,7 +41,7 @@ def photo_name(photo: Photo, otherwise: str) -> str:
 
 def check_header(path: Path) -> None:
     """Raises what `read_photo` would for a file that is missing, no image or too large, without decoding."""
-    with _as_photo_errors(str(path)), _opened(path, str(path)):
+    with as_photo_errors(str(path)), _opened(path, str(path)):
         pass
 
 
@@ -53,7 +59,7 @@ def read_photo(photo: Photo, name: str) -> np.ndarray:
         raise PhotoError(
             f"{name}: expected a path, bytes, a PIL image or an array, received {type(photo).__name__}"
         )
-    with _as_photo_errors(name):
+    with as_photo_errors(name):
         if isinstance(photo, Image.Image):
             _check_size(photo.height, photo.width, name)
             return _upright_rgb(photo, name)
@@ -64,7 +70,7 @@ def read_photo(photo: Photo, name: str) -> np.ndarray:
 
 
 @contextmanager
-def _as_photo_errors(name: str) -> Iterator[None]:
+def as_photo_errors(name: str) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:

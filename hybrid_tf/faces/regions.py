@@ -1,6 +1,7 @@
 """Cropping regions from aligned faces."""
 
 from collections.abc import Iterable
+from typing import Protocol
 
 import numpy as np
 import tensorflow as tf
@@ -11,6 +12,12 @@ from hybrid_tf.faces.geometry import CANVAS_HEIGHT, CANVAS_WIDTH, LANDMARKS, LUM
 _Window = tuple[tuple[float, float] | str, float]
 
 FACES_SPEC = (tf.TensorSpec([None, CANVAS_HEIGHT, CANVAS_WIDTH, 3], tf.uint8), tf.TensorSpec([None, 5, 2]))
+
+
+class Images(Protocol):
+    """Aligned faces, in an array or elsewhere."""
+
+    def __getitem__(self, faces: np.ndarray, /) -> np.ndarray: ...
 
 
 def crop_regions(images: tf.Tensor, landmarks: tf.Tensor, regions: Iterable[Region]) -> dict[str, tf.Tensor]:

@@ -1,5 +1,6 @@
 """A model folder: `model.json` beside `weights.npz`. Neither can hold code."""
 
+import hashlib
 import zipfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,10 +14,11 @@ from hybrid_tf.model.architecture import Network
 from hybrid_tf.model.convnet import convnet_template, named_convnet_weights
 from hybrid_tf.model.hybrid import Heads, Hybrid
 from hybrid_tf.model.identity import IdentitySignal
-from hybrid_tf.model.manifest import Manifest
+from hybrid_tf.model.manifest import MANIFEST_FILE, Manifest
 from hybrid_tf.storage import read_arrays, staged, write_arrays
 
 _WEIGHTS = "weights.npz"
+MODEL_FILES = (MANIFEST_FILE, _WEIGHTS)
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,13 @@ class TrainedModel:
             for name, weight in hybrid.named_weights()
         }
         return cls(manifest, weights)
+
+    @property
+    def fingerprint(self) -> str:
+        """Of the weights."""
+        return hashlib.sha256(
+            b"".join(self.weights[name].tobytes() for name in sorted(self.weights))
+        ).hexdigest()
 
     def convnet_weights(self, hybrid: int) -> list[list[np.ndarray]]:
         """Each network's, in the order of `get_weights`."""

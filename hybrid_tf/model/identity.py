@@ -30,8 +30,8 @@ _TYPICAL_TURN = 6.0
 _NEAR_SIDE_BONUS = 0.5
 
 
-def describe(crops: Mapping[str, Any], landmarks: Any, regions: Sequence[Region]) -> list[Any]:
-    """A descriptor [B, K] for each colour region, or left and right pair. Flipping a face changes none."""
+def describe(crops: Mapping[str, Any], landmarks: Any, regions: Sequence[Region]) -> Any:
+    """The joined descriptors [B, K] of each colour region, or left and right pair. A flip changes none."""
     # A nose that points right shows more of the left side.
     turn = (landmarks[:, LANDMARKS.index("nose"), 0] - CANVAS_WIDTH / 2) / _TYPICAL_TURN
     bonus = ops.reshape(_NEAR_SIDE_BONUS * ops.tanh(turn), (-1, 1, 1, 1))
@@ -46,7 +46,11 @@ def describe(crops: Mapping[str, Any], landmarks: Any, regions: Sequence[Region]
         flipped = ops.take(ops.flip(cells[region.mirror], axis=2), _FLIPPED_CHANNELS, axis=3)
         both = ((1 + bonus) * cells[region.name] + (1 - bonus) * flipped)[:, :, : _grid(region)[1]]
         descriptors.append(ops.reshape(both, (-1, _descriptor_size(region))))
-    return descriptors
+    return ops.concatenate(descriptors, axis=1)
+
+
+def descriptor_sizes(regions: Sequence[Region]) -> list[int]:
+    return [_descriptor_size(region) for region in _described(regions)]
 
 
 def _described(regions: Sequence[Region]) -> list[Region]:
@@ -117,7 +121,7 @@ class IdentitySignal(keras.Layer):
         super().__init__(trainable=False)
         assert architecture.identity
         self._identity, self._regions = architecture.identity, architecture.regions
-        size = sum(map(_descriptor_size, _described(self._regions)))
+        size = sum(descriptor_sizes(self._regions))
         self.mean = self.add_weight((size,), "zeros", trainable=False, name="mean")
         self.kernel = self.add_weight(
             (size, self._identity.dimensions), "zeros", trainable=False, name="kernel"
@@ -130,8 +134,7 @@ class IdentitySignal(keras.Layer):
 
     def embed(self, crops: Mapping[str, Any], landmarks: Any) -> Any:
         """Unit vectors [B, D]."""
-        descriptors = ops.concatenate(describe(crops, landmarks, self._regions), axis=1)
-        return _unit(ops.matmul(descriptors - self.mean, self.kernel))
+        return _unit(ops.matmul(describe(crops, landmarks, self._regions) - self.mean, self.kernel))
 
     def compare(self, a: Any, b: Any) -> Any:
         """A face that resembles many people must resemble the other more to count as the same."""

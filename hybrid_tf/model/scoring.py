@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from hybrid_tf.data.sampling import Pairs
-from hybrid_tf.faces.regions import FACES_SPEC, crop_regions
+from hybrid_tf.faces.regions import FACES_SPEC, Images, crop_regions
 from hybrid_tf.model.fixed_features import FixedFeatures
 from hybrid_tf.model.folder import TrainedModel
 from hybrid_tf.model.hybrid import same_probability
@@ -27,7 +27,7 @@ class PairScorer:
 
     def __init__(self, model: TrainedModel) -> None:
         architecture = model.manifest.architecture
-        self._regions = architecture.regions
+        self._regions, self._rescaling = architecture.regions, model.manifest.rescaling
         self._hybrids = [
             (
                 FixedFeatures(architecture, model.convnet_weights(index)),
@@ -46,11 +46,13 @@ class PairScorer:
             variables += [weight.value for weight in heads.weights + (identity.weights if identity else [])]
         return variables
 
-    def score_pairs(self, images: np.ndarray, landmarks: np.ndarray, pairs: Pairs) -> Iterator[np.ndarray]:
+    def score_pairs(self, images: Images, landmarks: np.ndarray, pairs: Pairs) -> Iterator[np.ndarray]:
         """The probabilities of numbered pairs of aligned faces, a batch at a time."""
         for start in range(0, len(pairs.a), PAIRS_AT_ONCE):
             a, b, _ = pairs.take(slice(start, start + PAIRS_AT_ONCE))
-            yield self.score(images[a], landmarks[a], images[b], landmarks[b]).probability.numpy()
+            yield self.score(
+                *map(tf.constant, (images[a], landmarks[a], images[b], landmarks[b]))
+            ).probability.numpy()
 
     def _score(
         self, images_a: tf.Tensor, landmarks_a: tf.Tensor, images_b: tf.Tensor, landmarks_b: tf.Tensor
@@ -65,7 +67,6 @@ class PairScorer:
             by_head.append(heads(inputs))
             by_region.append(features.region_votes(inputs["features"]))
         votes, region_votes = tf.concat(by_head, axis=1), tf.reduce_mean(by_region, axis=0)
+        probability = self._rescaling(same_probability(votes)) if self._rescaling else same_probability(votes)
         # Every hybrid has the same identity signal.
-        return Scores(
-            same_probability(votes), votes, region_votes, inputs.get("identity", region_votes[:, :0])
-        )
+        return Scores(probability, votes, region_votes, inputs.get("identity", region_votes[:, :0]))

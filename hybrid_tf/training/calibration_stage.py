@@ -8,7 +8,6 @@ from hybrid_tf.data.prepared import FaceSplit
 from hybrid_tf.data.sampling import draw_strangers
 from hybrid_tf.model.calibration import Calibration
 from hybrid_tf.model.folder import TrainedModel
-from hybrid_tf.model.manifest import Seen
 from hybrid_tf.model.scoring import PairScorer
 from hybrid_tf.progress import progress_bar
 from hybrid_tf.training.run import Run
@@ -28,11 +27,11 @@ def calibrated(run: Run, model: TrainedModel) -> TrainedModel:
     probabilities: list[float] = []
     with progress_bar("Calibration", len(pairs.same)) as bar:
         for batch in PairScorer(model).score_pairs(faces.images, faces.landmarks, pairs):
-            probabilities += [float(f"{probability:.6g}") for probability in batch]
+            probabilities += batch.tolist()
             bar.advance(len(batch))
     manifest = replace(
         model.manifest,
-        calibration=Calibration(len(np.unique(faces.people)), tuple(sorted(probabilities, reverse=True))),
-        seen=(*model.manifest.seen, Seen.of(run.data.provenance["collection"], *run.data.identities(_SPLIT))),
+        calibration=Calibration.of(len(np.unique(faces.people)), probabilities),
+        seen=(*model.manifest.seen, run.seen(_SPLIT)),
     )
     return replace(model, manifest=manifest)

@@ -1,6 +1,6 @@
 """Stage 1: each ConvNet learns alone whether two crops show one person."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +19,7 @@ from hybrid_tf.training.fitting import Advance, Fit, Fitted, Objective
 from hybrid_tf.training.run import Run
 from hybrid_tf.training.workers import train_side_by_side
 
-# Each worker holds its own copy of the faces.
+# Each worker holds up to 1 GB of faces.
 _MOST_WORKERS = 8
 
 
@@ -50,10 +50,13 @@ class ConvNetJob:
             convnet = build_convnet(network.structure, network.crop_shape, recipe.initializer)
         if self.warm_start:
             start_from_grey(self.warm_start.so_far().weights, convnet)
+        if parent := run.parent_model():
+            convnet.set_weights(parent.convnet_weights(0)[recipe.architecture.networks.index(network)])
 
         people = run.data.split("convnet")
         bank, validation_bank = (
-            CropBank(split, network, recipe.contrast) for split in (people, run.data.split("validation"))
+            CropBank(split, network, recipe.contrast, run.folder)
+            for split in (people, run.data.split("validation"))
         )
 
         def epoch_samples(epoch: int) -> Samples:
@@ -61,41 +64,50 @@ class ConvNetJob:
             return bank.samples(people.draw(self.fit.schedule.pairs, rng), recipe.all_modes, rng)
 
         validation = validation_bank.samples(run.validation_pairs(), True, run.random("validation modes"))
-        self.fit.run(convnet, Objective(_squared_loss, _sign_agrees), epoch_samples, validation, advance)
+        self.fit.run(
+            convnet,
+            Objective(_squared_loss, _sign_agrees),
+            epoch_samples,
+            validation,
+            advance,
+            may_keep_start=bool(parent),
+        )
 
 
-def _warm_start_jobs(run: Run) -> dict[str, ConvNetJob]:
-    """By place: one network for all its scales, in grey, which is cheaper to train than colour."""
-    if not run.recipe.warm_start:
-        return {}
-    by_place: dict[str, list[Network]] = {}
-    for network in run.recipe.architecture.networks:
-        by_place.setdefault(network.place, []).append(network)
-    jobs = {}
-    for place, networks in by_place.items():
-        regions = dict.fromkeys(region.in_grey for network in networks for region in network.regions)
-        fit = Fit(run.folder, f"warm_starts/{place}", run.recipe.warm_start)
-        jobs[place] = ConvNetJob(run, fit, Network(tuple(regions), networks[0].structure))
-    return jobs
+def network_groups(run: Run) -> dict[str, list[ConvNetJob]]:
+    """Jobs that need no other group's. A warm start is one grey network for all of a place's scales."""
+    recipe = run.recipe
+    members: dict[str, list[Network]] = {}
+    for network in recipe.architecture.networks:
+        members.setdefault(network.place if recipe.warm_start else network.name, []).append(network)
+    groups: dict[str, list[ConvNetJob]] = {name: [] for name in members}
+    for name, networks in members.items():
+        warm = Fit(run.folder, f"warm_starts/{name}", recipe.warm_start) if recipe.warm_start else None
+        if warm:
+            regions = dict.fromkeys(region.in_grey for network in networks for region in network.regions)
+            groups[name].append(ConvNetJob(run, warm, Network(tuple(regions), networks[0].structure)))
+        groups[name] += [ConvNetJob(run, _fit_of(run, network), network, warm) for network in networks]
+    return groups
+
+
+def _fit_of(run: Run, network: Network) -> Fit:
+    return Fit(run.folder, f"convnets/{network.name}", run.recipe.convnet)
+
+
+def train_groups(run: Run, strategy: tf.distribute.Strategy, names: Iterable[str]) -> None:
+    groups = network_groups(run)
+    left = [job for name in names for job in groups[name] if job.fit.pairs_left()]
+    # The long jobs first, so that no core idles at the end.
+    left.sort(key=lambda job: job.warm_start is not None)
+    with progress_bar("Stage 1, ConvNets", sum(job.fit.pairs_left() for job in left)) as bar:
+        for job in _train_all(left, strategy, bar.advance):
+            bar.say(f"{job.fit.name}: {job.fit.so_far()}")
 
 
 def train_convnets(run: Run, strategy: tf.distribute.Strategy) -> list[Fitted]:
     """Returns a result for each of the architecture's networks."""
-    warm_starts = _warm_start_jobs(run)
-    jobs = [
-        ConvNetJob(
-            run,
-            Fit(run.folder, f"convnets/{network.name}", run.recipe.convnet),
-            network,
-            warm_starts[network.place].fit if warm_starts else None,
-        )
-        for network in run.recipe.architecture.networks
-    ]
-    left = [job for job in (*warm_starts.values(), *jobs) if job.fit.pairs_left()]
-    with progress_bar("Stage 1, ConvNets", sum(job.fit.pairs_left() for job in left)) as bar:
-        for job in _train_all(left, strategy, bar.advance):
-            bar.say(f"{job.fit.name}: {job.fit.so_far()}")
-    return [job.fit.so_far() for job in jobs]
+    train_groups(run, strategy, network_groups(run))
+    return [_fit_of(run, network).so_far() for network in run.recipe.architecture.networks]
 
 
 def _train_all(

@@ -1,5 +1,7 @@
 """Stage 1's input pipeline: crops normalised once, from which any pair in any mode is gathered."""
 
+from pathlib import Path
+
 import numpy as np
 import tensorflow as tf
 
@@ -9,31 +11,31 @@ from hybrid_tf.faces.geometry import REGIONS
 from hybrid_tf.model.architecture import Contrast, Network
 from hybrid_tf.model.convnet import crop_normaliser
 from hybrid_tf.model.modes import MODES
+from hybrid_tf.storage import spilled
 from hybrid_tf.training.batches import Samples
 
 _FACES_AT_ONCE = 64
 
 
 class CropBank:
-    """A network's regions of every face in a split."""
+    """A network's regions of every face in a split, kept in a nameless file under `scratch`."""
 
-    def __init__(self, split: Split, network: Network, contrast: Contrast | None) -> None:
+    def __init__(
+        self, split: Split, network: Network, contrast: Contrast | None, scratch: Path | None = None
+    ) -> None:
         self._region_count = len(network.regions)
         names, mirrors = network.names_with_mirrors()
         self._mirrors = np.array(mirrors)
-        # float16 halves the memory.
-        self._crops = np.empty((len(names), split.size, *network.crop_shape), np.float16)
-
         crop, normaliser = split.cropper([REGIONS[name] for name in names]), crop_normaliser(contrast)
 
         @tf.function(reduce_retracing=True, autograph=False)
         def normalise(crops: list[tf.Tensor]) -> tf.Tensor:
-            return tf.cast(tf.stack([normaliser(each) for each in crops]), tf.float16)
+            return tf.cast(tf.stack([normaliser(each) for each in crops], axis=1), tf.float16)
 
-        for start in range(0, split.size, _FACES_AT_ONCE):
-            faces = np.arange(start, min(start + _FACES_AT_ONCE, split.size))
-            crops = crop(faces)
-            self._crops[:, faces] = normalise([crops[name] for name in names]).numpy()
+        batches = map(crop, split.in_batches(_FACES_AT_ONCE))
+        self._crops = spilled(
+            (normalise([crops[name] for name in names]).numpy() for crops in batches), scratch
+        )
 
     def samples(self, pairs: Pairs, all_modes: bool, rng: np.random.Generator) -> Samples:
         """Each pair in one of the regions, in all eight modes or in one, shuffled. Labels are ±1."""
@@ -60,6 +62,6 @@ class CropBank:
         return np.concatenate([first, second], axis=3)
 
     def _view(self, faces: np.ndarray, regions: np.ndarray, flip: np.ndarray) -> np.ndarray:
-        crops = self._crops[np.where(flip, self._mirrors[regions], regions), faces]
+        crops = self._crops[faces, np.where(flip, self._mirrors[regions], regions)]
         crops[flip] = crops[flip, :, ::-1]
         return crops

@@ -1,5 +1,7 @@
 """Relational features of pairs, from fixed ConvNets."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import tensorflow as tf
 
@@ -9,7 +11,7 @@ from hybrid_tf.model.fixed_features import FixedFeatures
 from hybrid_tf.model.hybrid import feature_shape
 from hybrid_tf.model.scoring import PAIRS_AT_ONCE
 from hybrid_tf.progress import progress_bar
-from hybrid_tf.storage import read_arrays, write_arrays
+from hybrid_tf.storage import read_arrays, spilled, write_arrays
 from hybrid_tf.training.fitting import Advance, Fitted
 from hybrid_tf.training.run import Run
 
@@ -31,16 +33,18 @@ class FeatureExtractor:
     def extract(self, split: Split, pairs: Pairs, advance: Advance = lambda pairs: None) -> np.ndarray:
         """Returns float16 [N, R, 8, F]."""
         crop = split.cropper(self._architecture.regions)
-        features = self._empty(pairs)
-        for start in range(0, len(features), PAIRS_AT_ONCE):
-            rows = slice(start, start + PAIRS_AT_ONCE)
-            features[rows] = self._extract(crop(np.concatenate([pairs.a[rows], pairs.b[rows]]))).numpy()
-            advance(len(features[rows]))
-        return features
+
+        def batches() -> Iterator[np.ndarray]:
+            for start in range(0, len(pairs.same), PAIRS_AT_ONCE):
+                a, b, _ = pairs.take(slice(start, start + PAIRS_AT_ONCE))
+                yield self._extract(crop(np.concatenate([a, b]))).numpy()
+                advance(len(a))
+
+        return spilled(batches(), self._run.folder)
 
     def stored(self, split_name: str, pairs: Pairs) -> np.ndarray:
         """As `extract`, through files in the run's folder."""
-        features = self._empty(pairs)
+        features = np.empty((len(pairs.same), *feature_shape(self._architecture)), np.float16)
         files = {
             self._run.folder / "features" / f"{split_name}_{start}.npz": slice(start, start + _PAIRS_A_FILE)
             for start in range(0, len(features), _PAIRS_A_FILE)
@@ -53,9 +57,6 @@ class FeatureExtractor:
                     write_arrays(path, {"features": part, "same": pairs.same[rows]})
                 features[rows] = read_arrays(path)["features"]
         return features
-
-    def _empty(self, pairs: Pairs) -> np.ndarray:
-        return np.empty((len(pairs.same), *feature_shape(self._architecture)), np.float16)
 
 
 def standardisation(features: np.ndarray, deviation: float) -> tuple[np.ndarray, np.ndarray]:

@@ -102,11 +102,21 @@ def train_rbms(
                 run.seed_initial_weights(fit.name)
                 with strategy.scope():
                     head = Heads(recipe.architecture, count=1)
+                if parent := run.parent_model():
+                    hybrid, index = divmod(fits.index(fit), recipe.heads)
+                    head.rbms[0].set_weights(parent.heads(hybrid).rbms[index].get_weights())
                 if source.standardisation:
                     head.mean.assign(source.standardisation[0])
                     head.scale.assign(source.standardisation[1])
                 training: Callable[[int], Samples] = functools.partial(source.samples, fit.name)
-                fitted = fit.run(head, VOTES_OBJECTIVE, training, source.validation, bar.advance)
+                fitted = fit.run(
+                    head,
+                    VOTES_OBJECTIVE,
+                    training,
+                    source.validation,
+                    bar.advance,
+                    may_keep_start=bool(parent),
+                )
                 bar.say(f"{fit.name}: {fitted}")
     return [fit.so_far() for fit in fits]
 

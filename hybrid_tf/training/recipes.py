@@ -3,8 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from pydantic import TypeAdapter
+
 from hybrid_tf.faces.geometry import REGIONS
 from hybrid_tf.model.architecture import Architecture, Contrast, Identity, networks_for
+from hybrid_tf.model.manifest import Manifest
 
 
 @dataclass(frozen=True)
@@ -106,6 +109,17 @@ PAPER = Recipe(
     calibration_pairs=6_000,
 )
 
+# The paper's setting for a collection of CelebFaces' size.
+_CROSS_DATASET_TOP = replace(_PAPER_TOP, pairs=50_000)
+CROSS_DATASET = replace(
+    PAPER,
+    name="cross-dataset",
+    convnet=replace(PAPER.convnet, epochs=20, pairs=240_000),
+    rbm=_CROSS_DATASET_TOP,
+    dropout=0.0,
+    joint=_CROSS_DATASET_TOP,
+)
+
 FAST = replace(
     PAPER,
     name="fast",
@@ -150,4 +164,40 @@ SMOKE = replace(
     calibration_pairs=300,
 )
 
-RECIPES = {recipe.name: recipe for recipe in (SMOKE, FAST, PAPER)}
+# For `--from`, which replaces its architecture.
+ADAPT = replace(
+    FAST,
+    name="adapt",
+    validation_pairs=300,
+    warm_start=None,
+    convnet=Schedule(
+        epochs=1, pairs=3_000, batch_size=64, optimizer="adam", learning_rate=2e-4, decay="cosine"
+    ),
+    feature_pool=FeaturePool(pairs=1_000, deviation=0.005, deviation_with_identity=0.001),
+    rbm=Schedule(epochs=2, pairs=1_000, batch_size=64, optimizer="adam", learning_rate=2e-3, decay=0.5),
+    joint=Schedule(epochs=1, pairs=100, batch_size=8, optimizer="adam", learning_rate=1e-5, decay=0.5),
+)
+
+RECIPES = {recipe.name: recipe for recipe in (SMOKE, FAST, ADAPT, PAPER, CROSS_DATASET)}
+
+
+def with_architecture_of(parent: Manifest, recipe: Recipe) -> Recipe:
+    """The recipe's schedules, for going on from the parent's weights."""
+    original = TypeAdapter(Recipe).validate_python(parent.recipe)
+    schedules = (
+        "name",
+        "validation_pairs",
+        "convnet",
+        "all_modes",
+        "rbm",
+        "dropout",
+        "joint",
+        "calibration_pairs",
+    )
+    # The parent's RBMs expect their features on its scale.
+    pool = original.feature_pool and replace(
+        original.feature_pool, pairs=(recipe.feature_pool or original.feature_pool).pairs
+    )
+    return replace(
+        original, warm_start=None, feature_pool=pool, **{name: getattr(recipe, name) for name in schedules}
+    )

@@ -1,6 +1,7 @@
 """All three stages in order, and the model folder that they leave."""
 
-import itertools
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from statistics import fmean
 from typing import Any
@@ -8,11 +9,13 @@ from typing import Any
 import tensorflow as tf
 
 from hybrid_tf.data.sampling import TRAINING_SPLITS
+from hybrid_tf.errors import HybridTFError
 from hybrid_tf.model.folder import TrainedModel
 from hybrid_tf.model.hybrid import Hybrid
-from hybrid_tf.model.manifest import Manifest, Seen
+from hybrid_tf.model.manifest import Manifest
+from hybrid_tf.storage import locked, remove_drafts
 from hybrid_tf.training.calibration_stage import calibrated
-from hybrid_tf.training.convnet_stage import train_convnets
+from hybrid_tf.training.convnet_stage import network_groups, train_convnets, train_groups
 from hybrid_tf.training.fitting import Fitted
 from hybrid_tf.training.identity_stage import train_identity
 from hybrid_tf.training.joint_stage import fine_tune
@@ -23,10 +26,35 @@ from hybrid_tf.training.run import Run
 def train(run: Run, strategy: tf.distribute.Strategy) -> Manifest:
     """Does whatever is left of a run. The model lands in `run.model_folder`."""
     run.claim_folder()
-    if run.model_folder.exists():
-        return Manifest.read(run.model_folder)
+    with _holding(run, network_groups(run)):
+        remove_drafts(run.folder)
+        return Manifest.read(run.model_folder) if run.model_folder.exists() else _train_stages(run, strategy)
+
+
+def train_part(run: Run, strategy: tf.distribute.Strategy, part: int, parts: int) -> list[str]:
+    """Trains one of the `parts` of stage 1, counted from 1. Returns the groups that others have left."""
+    run.claim_folder()
+    groups = list(network_groups(run))
+    if parts > len(groups):
+        raise HybridTFError(f"--part {part}/{parts}: this recipe has work for at most {len(groups)} parts")
+    mine = groups[part - 1 :: parts]
+    with _holding(run, mine):
+        train_groups(run, strategy, mine)
+    return [name for name, jobs in network_groups(run).items() if any(job.fit.pairs_left() for job in jobs)]
+
+
+@contextmanager
+def _holding(run: Run, groups: Iterable[str]) -> Iterator[None]:
+    """Whoever holds every group of networks has the run to themselves."""
+    with ExitStack() as locks:
+        for group in groups:
+            locks.enter_context(locked(run.folder, group))
+        yield
+
+
+def _train_stages(run: Run, strategy: tf.distribute.Strategy) -> Manifest:
     # Read first, so that damaged records are found before any training.
-    seen = _seen(run)
+    seen, parent = run.seen(*TRAINING_SPLITS), run.parent_model()
     convnets = train_convnets(run, strategy)
     identity = train_identity(run)
     rbms = train_rbms(run, strategy, convnets, identity)
@@ -38,7 +66,7 @@ def train(run: Run, strategy: tf.distribute.Strategy) -> Manifest:
         recipe=asdict(run.recipe) | {"seed": run.seed},
         data=run.data.provenance,
         validation=_validation_summary(convnets, rbms, tuned),
-        seen=(seen,),
+        seen=(*(parent.manifest.seen if parent else ()), seen),
     )
     hybrids = [Hybrid(manifest.architecture) for _ in tuned]
     for hybrid, fitted in zip(hybrids, tuned, strict=True):
@@ -46,11 +74,6 @@ def train(run: Run, strategy: tf.distribute.Strategy) -> Manifest:
     model = calibrated(run, TrainedModel.of(manifest, hybrids))
     model.save(run.model_folder)
     return model.manifest
-
-
-def _seen(run: Run) -> Seen:
-    names, photos = zip(*map(run.data.identities, TRAINING_SPLITS), strict=True)
-    return Seen.of(run.data.provenance["collection"], itertools.chain(*names), itertools.chain(*photos))
 
 
 def _validation_summary(convnets: list[Fitted], rbms: list[Fitted], tuned: list[Fitted]) -> dict[str, Any]:

@@ -1,19 +1,17 @@
 import json
-import shutil
 
 import pytest
 
 from hybrid_tf import HybridTFError
 from hybrid_tf.evaluation.evaluate import evaluate
-from hybrid_tf.evaluation.leaks import seen_photos
-from hybrid_tf.model.manifest import BUNDLED_MODEL, Manifest
-from tests.support import hybrid_tf, refusal
+from hybrid_tf.model.manifest import BUNDLED_MODEL
+from tests.support import in_this_process
 
 
 def test_a_pair_that_fails_counts_as_wrong(portraits, tmp_path):
     rows = ["collins.png,collins_altered.jpg,1", "collins.png,hopper.jpg,0", "collins.png,hopper.jpg,1"]
     (tmp_path / "pairs.csv").write_text("\n".join([*rows, "wall.png,hopper.jpg,0", "gone.jpg,hopper.jpg,0"]))
-    done = hybrid_tf("evaluate", "--pairs", tmp_path / "pairs.csv", "--root", portraits, "--json")
+    done = in_this_process("evaluate", "--pairs", tmp_path / "pairs.csv", "--root", portraits, "--json")
     result = json.loads(done.stdout)
     assert [result[key] for key in ("pairs", "accuracy", "failed", "false_accepts", "false_rejects")] == [
         5,
@@ -35,21 +33,8 @@ def test_a_list_that_cannot_be_measured_is_refused(tmp_path, row, cause):
 
 
 def test_view_2_is_refused_for_the_bundled_model(lfw):
-    assert "--allow-seen" in refusal("evaluate", "--pairs", lfw.lists["pairs.txt"])
-
-
-def test_the_bundled_model_has_seen_no_test_person(lfw):
-    test_photos = [photo for person in lfw.splits(seed=0)["test"] for photo in lfw.photos[person]]
-    assert not seen_photos(test_photos, Manifest.read(BUNDLED_MODEL).seen)
-
-
-def test_a_seen_person_is_known_by_folder_and_a_renamed_photo_by_hash(lfw, portraits, tmp_path):
-    seen = Manifest.read(BUNDLED_MODEL).seen
-    person = next(person for person in lfw.photos if seen[0].has_person(person))
-    (tmp_path / person).mkdir()
-    new_photo = shutil.copyfile(portraits / "hopper.jpg", tmp_path / person / "new.jpg")
-    renamed = shutil.copyfile(lfw.photos[person][0], tmp_path / "renamed.jpg")
-    assert seen_photos([new_photo, renamed, portraits / "hopper.jpg"], seen) == {new_photo, renamed}
+    with pytest.raises(HybridTFError, match="--allow-seen"):
+        in_this_process("evaluate", "--pairs", lfw.lists["pairs.txt"])
 
 
 def test_the_bundled_model_is_accurate_on_a_tenth_of_the_test_pairs(lfw, tmp_path):

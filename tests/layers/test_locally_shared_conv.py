@@ -29,7 +29,10 @@ def numpy_loop(inputs, kernel, bias):
     return outputs
 
 
-@settings(derandomize=True, database=None, max_examples=20, deadline=None)
+# JAX compiles anew for every shape.
+@settings(
+    derandomize=True, database=None, max_examples=2 if keras.backend.backend() == "jax" else 20, deadline=None
+)
 @given(*[st.integers(1, 3)] * 3, *[st.integers(0, 5)] * 2)
 @example(3, 3, 2, 3, 2)  # S0's third convolution: small, even cells.
 @example(3, 2, 1, 14, 11)  # Its second: large ones.

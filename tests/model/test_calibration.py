@@ -1,8 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 from hybrid_tf import HybridTFError
-from hybrid_tf.model.calibration import Calibration
+from hybrid_tf.model.calibration import Calibration, Rescaling
+from hybrid_tf.model.manifest import BUNDLED_MODEL, Manifest
 
 STRANGERS = np.random.default_rng(0).beta(0.3, 3, 3000)
 CALIBRATION = Calibration(100, tuple(STRANGERS))
@@ -24,3 +28,28 @@ def test_a_rate_with_under_30_false_accepts_is_refused_with_the_lowest_that_work
 def test_what_is_no_share_is_refused(far):
     with pytest.raises(HybridTFError, match="between 0 and 1"):
         CALIBRATION.threshold(far)
+
+
+def test_rescaling_is_scikit_learns_balanced_logistic_regression():
+    rng = np.random.default_rng(0)
+    same = np.arange(20_000) % 5 == 0
+    log_odds = rng.normal(np.where(same, 3, 1), 1.5)
+    probabilities = 1 / (1 + np.exp(-log_odds))
+    expected = LogisticRegression(C=1e6, class_weight="balanced").fit(log_odds[:, None], same)
+    rescaled = Rescaling.fit(probabilities, same)(probabilities)
+    np.testing.assert_allclose(rescaled, expected.predict_proba(log_odds[:, None])[:, 1], atol=0.003)
+
+
+def test_rescaling_stays_finite_where_no_pair_is_wrong():
+    probabilities = np.repeat([0.0, 1.0], 48)
+    assert Rescaling.fit(probabilities, probabilities > 0)(np.array([0.0, 1.0])) == pytest.approx(
+        [0.02, 0.98]
+    )
+
+
+def test_a_gallerys_threshold_rises_with_its_size_and_stays_below_the_ceiling():
+    manifest = Manifest.read(BUNDLED_MODEL)
+    thresholds = [manifest.threshold_among(faces, 0.05, 0.996) for faces in (1, 5, 10, 1000)]
+    placed = manifest.threshold_at(0.005)
+    assert thresholds == pytest.approx([0.5, manifest.threshold_at(0.01), placed, 0.9 * 0.996 + 0.1 * placed])
+    assert replace(manifest, calibration=None).threshold_among(9, 0.05, 1) == pytest.approx(0.9)

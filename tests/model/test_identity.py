@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from hybrid_tf.faces.geometry import REGIONS
-from hybrid_tf.model.identity import describe
+from hybrid_tf.model.identity import describe, descriptor_sizes
 
 NAMES = ("eyes_small_colour", "left_eye_small_colour", "right_eye_small_colour", "nose_small_grey")
 CHOSEN = [REGIONS[name] for name in NAMES]
@@ -34,7 +34,7 @@ def cells_by_loop(crop):
 
 
 def test_a_descriptor_adds_the_cells_of_a_crop_and_of_its_flip_and_favours_the_near_side():
-    eyes, eye = describe(CROPS, LANDMARKS, CHOSEN)
+    eyes, eye = np.split(np.asarray(describe(CROPS, LANDMARKS, CHOSEN)), descriptor_sizes(CHOSEN)[:1], axis=1)
     for face, (near, far) in enumerate([(1, 1), (1.5, 0.5)]):
         band, left, right = (CROPS[name][face] for name in NAMES[:3])
         expected = (near * cells_by_loop(band) + far * cells_by_loop(band[:, ::-1]))[:, :5]
@@ -46,9 +46,9 @@ def test_a_descriptor_adds_the_cells_of_a_crop_and_of_its_flip_and_favours_the_n
 def test_flipping_a_turned_face_changes_no_descriptor():
     flipped = {region.name: CROPS[region.mirror][:, :, ::-1].copy() for region in CHOSEN}
     ours, mirrored = describe(CROPS, LANDMARKS, CHOSEN), describe(flipped, 160 - LANDMARKS, CHOSEN)
-    np.testing.assert_allclose(np.hstack(ours), np.hstack(mirrored), atol=1e-4)
+    np.testing.assert_allclose(ours, mirrored, atol=1e-4)
 
 
 def test_a_blank_crop_has_a_finite_descriptor():
     blank = {name: np.zeros_like(crops) for name, crops in CROPS.items()}
-    assert all(np.abs(descriptor).max() < 0.01 for descriptor in describe(blank, LANDMARKS, CHOSEN))
+    assert np.abs(describe(blank, LANDMARKS, CHOSEN)).max() < 0.01

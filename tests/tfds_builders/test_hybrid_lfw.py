@@ -19,7 +19,7 @@ from hybrid_tf.faces.alignment import align_box
 from hybrid_tf.faces.geometry import REGIONS
 from hybrid_tf.faces.photos import photo_hash, read_photo
 from hybrid_tf.faces.regions import crop_regions
-from tests.support import ROOT, hybrid_tf, refusal, run
+from tests.support import IN_MEMORY, ROOT, in_this_process, run
 from tfds_builders.hybrid_lfw.hybrid_lfw_dataset_builder import Builder
 
 
@@ -78,42 +78,42 @@ def test_the_fit_script_in_the_docs_runs(built_data, tmp_path):
 
 def test_prepare_states_its_need_then_reuses_or_rebuilds(small_lfw, tmp_path):
     source, data = shutil.copytree(small_lfw, tmp_path / "source"), tmp_path / "data"
-    command = ("prepare", source, "--output", data, "--only", "benchmark_pairs")
-    first = hybrid_tf(*command)
+    command = ("prepare", source, "--output", data, "--only", "benchmark_pairs", "--", *IN_MEMORY)
+    first = in_this_process(*command)
     assert first.stderr.startswith("This needs about 3 MB of disk") and len(first.stderr.splitlines()) == 4
     assert first.stdout == f"{data / 'hybrid_lfw/benchmark_pairs/1.0.0'}\n"
     listed = [(pair.a, pair.b, pair.same) for pair in Lfw.in_folder(source).pairs("pairs.txt")]
     assert listed_photos(load(data, "benchmark_pairs")["fold_2"]) == listed[4:]
-    assert "Already prepared" in hybrid_tf(*command).stderr
+    assert "Already prepared" in in_this_process(*command).stderr
 
     shutil.copyfile(source / "pairsDevTest.txt", source / "pairsDevTrain.txt")
-    assert "dev_train 8" in hybrid_tf(*command).stderr
+    assert "dev_train 8" in in_this_process(*command).stderr
 
 
 def test_prepare_names_a_broken_photo(small_lfw, tmp_path):
     source = shutil.copytree(small_lfw, tmp_path / "source")
     photo = min(source.glob("lfw/*/*.jpg"))
     photo.write_text("broken")
-    done = hybrid_tf("prepare", source, "--output", tmp_path / "data", "--only", "faces", expect=2)
-    assert done.stderr.splitlines()[-1].startswith(f"hybrid-tf: {photo}: not an image")
+    with pytest.raises(HybridTFError, match=f"{photo}: not an image"):
+        in_this_process("prepare", source, "--output", tmp_path / "data", "--only", "faces")
 
 
 def test_a_build_that_loses_a_record_fails(small_lfw, tmp_path, monkeypatch):
     generate = Builder._generate_examples
     monkeypatch.setattr(
-        Builder, "_generate_examples", lambda self, photos, folds: generate(self, photos[1:], folds)
+        Builder, "_generate_examples", lambda self, aligned, photos: generate(self, aligned, photos[1:])
     )
     builder = Builder(config="faces", data_dir=tmp_path)
-    config = tfds.download.DownloadConfig(
-        manual_dir=small_lfw, beam_options=PipelineOptions([], runner="FnApiRunner")
-    )
+    config = tfds.download.DownloadConfig(manual_dir=small_lfw, beam_options=PipelineOptions(IN_MEMORY))
     with pytest.raises(RuntimeError, match=r"wrote \d+ of the \d+ records of convnet"):
         builder.download_and_prepare(download_config=config)
     assert not builder.is_prepared()
 
 
 def test_prepare_names_what_a_folder_lacks(tmp_path):
-    assert "has no lfw, pairs.txt" in refusal("prepare", tmp_path, "--output", tmp_path / "data")
+    (tmp_path / "pairsDevTest.txt").touch()
+    with pytest.raises(HybridTFError, match=r"has no lfw, pairs.txt"):
+        in_this_process("prepare", tmp_path, "--output", tmp_path / "data")
 
 
 def test_damaged_records_are_reported(built_data, tmp_path):
@@ -150,7 +150,9 @@ def mirror(small_lfw, tmp_path, monkeypatch):
 
 
 def test_builds_by_download(mirror, built_data, tmp_path):
-    Builder(config="faces", data_dir=tmp_path / "data").download_and_prepare()
+    Builder(config="faces", data_dir=tmp_path / "data").download_and_prepare(
+        download_config=tfds.download.DownloadConfig(beam_options=PipelineOptions(IN_MEMORY))
+    )
     assert PreparedData.find(tmp_path / "data").provenance == PreparedData.find(built_data).provenance
 
 

@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 from hybrid_tf.model.architecture import Identity
 from hybrid_tf.model.identity import IdentitySignal
 from hybrid_tf.training import identity_stage
-from hybrid_tf.training.identity_stage import fit_crowding, fit_embedding
+from hybrid_tf.training.identity_stage import adapt_embedding, fit_crowding, fit_embedding
 from hybrid_tf.training.recipes import SMOKE
 
 
@@ -49,3 +49,22 @@ def test_chance_is_the_root_mean_square_cosine_with_every_training_face():
     a, b = np.split((points @ axes / np.linalg.norm(points, axis=1, keepdims=True)).astype(np.float32), 2)
     expected = 2 * (np.diag(cosines, 30) - 1.3 * (chance[:30] + chance[30:]) - 0.1)
     np.testing.assert_allclose(signal.compare(a, b)[:, 0], expected, atol=1e-5)
+
+
+def test_chunks_give_the_embedding_of_the_whole(monkeypatch):
+    points, people = faces([2, 3, 30] * 5)
+    whole = fit_embedding([points], people, 3)[1]
+    monkeypatch.setattr(identity_stage, "_FACES_A_CHUNK", 16)
+    chunked = fit_embedding([points], people, 3)[1]
+    np.testing.assert_allclose(chunked @ chunked.T, whole @ whole.T, atol=1e-5)
+
+
+def test_adapting_is_a_ridge_on_the_within_person_scatter():
+    points, people = faces([3, 3])
+    kernel, centres = np.random.default_rng(1).normal(size=(12, 4)), points.reshape(2, 3, 12).mean(axis=1)
+    scatter = (points - centres[people]).T @ (points - centres[people])
+    mean, adapted = adapt_embedding(np.zeros(12), kernel, points, people)
+    np.testing.assert_allclose(
+        (np.eye(12) + 0.12 * 6 * scatter / np.trace(scatter)) @ adapted, kernel, atol=1e-5
+    )
+    np.testing.assert_allclose(mean, centres.sum(axis=0) / 8, atol=1e-5)

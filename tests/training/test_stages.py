@@ -6,6 +6,7 @@ import pytest
 import tensorflow as tf
 
 from hybrid_tf import HybridTFError, Verifier
+from hybrid_tf.data.lfw import Lfw
 from hybrid_tf.data.prepared import PreparedData
 from hybrid_tf.model.folder import TrainedModel
 from hybrid_tf.model.hybrid import Hybrid
@@ -21,7 +22,7 @@ STEPS = Schedule(epochs=1, pairs=10, batch_size=4, optimizer="sgd", learning_rat
 TINY_FAST = replace(
     FAST,
     regions=("nose_small_colour",),
-    identity=SMOKE.identity,
+    identity=replace(SMOKE.identity, dimensions=20),
     heads=2,
     validation_pairs=6,
     warm_start=None,
@@ -89,12 +90,19 @@ def test_two_devices_give_the_same_update_as_one(runs_on_one_and_two_devices, na
         np.testing.assert_allclose(actual, expected, atol=2e-5, rtol=1e-4)
 
 
-def test_calibration_holds_the_models_scores_of_the_calibration_people(runs_on_one_and_two_devices):
+def test_calibration_holds_the_models_scores_of_the_calibration_people(
+    runs_on_one_and_two_devices, small_lfw
+):
+    lfw = Lfw.in_folder(small_lfw)
+    splits = lfw.splits(seed=0)
     run = runs_on_one_and_two_devices[0]
     model, faces = TrainedModel.load(run.model_folder), run.data.split("calibration")
     a, b = np.triu_indices(faces.size, 1)
     scores = PairScorer(model).score(faces.images[a], faces.landmarks[a], faces.images[b], faces.landmarks[b])
     assert model.manifest.calibration.people == 3
+    trained_on, calibrated_on = (sorted(filter(seen.has_person, lfw.photos)) for seen in model.manifest.seen)
+    assert trained_on == sorted(splits["convnet"] + splits["rbm"] + splits["validation"])
+    assert calibrated_on == splits["calibration"]
     assert sorted(model.manifest.calibration.probabilities) == pytest.approx(
         np.sort(scores.probability), abs=1e-5
     )

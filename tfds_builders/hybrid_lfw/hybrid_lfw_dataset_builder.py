@@ -6,23 +6,19 @@ from typing import Any, ClassVar
 import apache_beam as beam
 import tensorflow_datasets as tfds
 
-from beam_pipelines.align import AlignedFaces, LabelledPhoto
-from beam_pipelines.region_pairs import RegionPairs
-from beam_pipelines.runners import local_options
+from beam_pipelines.align import Record
+from beam_pipelines.region_pairs import LabelledPair, region_pairs
 from hybrid_tf.data import records
+from hybrid_tf.data.collection import LabelledPhoto, Reject
 from hybrid_tf.data.lfw import FACE_BOX, PAIR_LISTS, Lfw
 from hybrid_tf.data.sampling import DEFAULT_SAMPLE_PAIRS
+from tfds_builders.aligned import AligningBuilder
 from tfds_builders.hybrid_lfw.selection import BENCHMARK_PAIRS, Selection
 
-# TFDS holds a whole shard in memory while it writes it.
-_SHARD_BYTES = 128 << 20
 
-
-class Builder(tfds.core.GeneratorBasedBuilder):
+class Builder(AligningBuilder):
     """Builds from `--manual_dir` where one is given, and otherwise downloads LFW."""
 
-    VERSION = tfds.core.Version(records.FORMAT_VERSION)
-    RELEASE_NOTES: ClassVar = {"1.0.0": "Aligned faces and region pairs."}
     BUILDER_CONFIGS: ClassVar = [
         tfds.core.BuilderConfig(name=name, description=description)
         for name, description in {
@@ -44,19 +40,6 @@ class Builder(tfds.core.GeneratorBasedBuilder):
             metadata=tfds.core.MetadataDict(),
         )
 
-    def _download_and_prepare(
-        self, dl_manager: tfds.download.DownloadManager, download_config: tfds.download.DownloadConfig
-    ) -> None:
-        # Read here because the download manager cannot tell a mistyped folder from none.
-        self._manual_dir = download_config.manual_dir
-        config = download_config.replace(max_shard_size=min(download_config.max_shard_size, _SHARD_BYTES))
-        if not (config.beam_runner or config.beam_options):
-            config = config.replace(beam_options=local_options())
-        super()._download_and_prepare(dl_manager, config)
-        for split, examples in self._plan.items():
-            if (written := self.info.splits[split].num_examples) != len(examples):
-                raise RuntimeError(f"the runner wrote {written} of the {len(examples)} records of {split}")
-
     def download_lfw(self, dl_manager: tfds.download.DownloadManager) -> Lfw:
         """Fetches the files in `checksums.tsv`, which TFDS checks."""
         urls = {info.filename: url for url, info in self.url_infos.items()}
@@ -66,18 +49,31 @@ class Builder(tfds.core.GeneratorBasedBuilder):
         lists = {name: Path(dl_manager.download(urls[name])) for name in PAIR_LISTS}
         return Lfw(Path(dl_manager.download_and_extract(archive), "lfw"), lists)
 
-    def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, beam.PTransform]:
+    def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Any]:
         lfw = Lfw.in_folder(Path(self._manual_dir)) if self._manual_dir else self.download_lfw(dl_manager)
         self.info.metadata.update(self._selection.provenance(lfw))
-        folds = lfw.folds()
-        self._plan = self._selection.plan(lfw)
-        return {split: self._generate_examples(examples, folds) for split, examples in self._plan.items()}
+        folds, plan = lfw.folds(), self._selection.plan(lfw)
+        self._planned = {split: len(examples) for split, examples in plan.items()}
 
-    def _generate_examples(self, examples: list[tuple[Path, ...]], folds: dict[str, int]) -> beam.PTransform:
         def labelled(path: Path) -> LabelledPhoto:
             person = path.parent.name
             return LabelledPhoto(str(path), f"{person}/{path.name}", person, FACE_BOX, folds.get(person, 0))
 
         if self.builder_config.name == records.FACES:
-            return AlignedFaces([labelled(path) for (path,) in examples])
-        return RegionPairs([(labelled(a), labelled(b)) for a, b in examples])
+            photos = {split: [labelled(path) for (path,) in examples] for split, examples in plan.items()}
+            aligned = self._align([photo for some in photos.values() for photo in some], trust_boxes=True)
+            return {split: self._generate_examples(aligned, some) for split, some in photos.items()}
+        pairs = {
+            split: [LabelledPair(labelled(a), labelled(b), a.parent == b.parent) for a, b in examples]
+            for split, examples in plan.items()
+        }
+        return {
+            split: region_pairs(dict(enumerate(some)), trust_boxes=True) | beam.Map(_by_index)
+            for split, some in pairs.items()
+        }
+
+
+def _by_index(pair: Record | Reject) -> tuple[int, Record]:
+    if isinstance(pair, Reject):
+        raise ValueError(pair.reason)
+    return pair["index"], pair

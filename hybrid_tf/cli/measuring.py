@@ -1,0 +1,116 @@
+"""Commands that run a model on labelled photos."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hybrid_tf.cli.options import Far, Json, Model, Root
+from hybrid_tf.data.collection import Collection
+from hybrid_tf.data.sources import read_collection
+from hybrid_tf.errors import HybridTFError
+from hybrid_tf.model.manifest import BUNDLED_MODEL, Manifest
+from hybrid_tf.runtime import start_tensorflow
+
+if TYPE_CHECKING:
+    from hybrid_tf.evaluation.evaluate import Evaluation
+
+_PEOPLE_HELP = "A folder a person, a CSV manifest, or CelebA's folder."
+MostPairs = Annotated[
+    int, typer.Option(min=2, metavar="N", help="At most this many pairs are drawn from PEOPLE.")
+]
+
+
+def _read_people(source: Path) -> Collection:
+    collection = read_collection(source)
+    if collection.rejects:
+        first = collection.rejects[0]
+        typer.echo(
+            f"{len(collection.rejects)} entries have no usable label ({first.name}: {first.reason}).",
+            err=True,
+        )
+    return collection
+
+
+def evaluate(
+    people: Annotated[Path | None, typer.Argument(metavar="PEOPLE", help=_PEOPLE_HELP)] = None,
+    pairs: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Instead, an LFW pair list, or a table of a, b, same.")
+    ] = None,
+    root: Root = None,
+    model: Model = BUNDLED_MODEL,
+    far: Far = None,
+    most_pairs: MostPairs = 2_000,
+    allow_seen: Annotated[
+        bool, typer.Option("--allow-seen", help="Go ahead even with people whom the model has seen.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Measure a model on labelled photos. A pair that cannot be scored counts as wrong."""
+    Manifest.read(model).threshold_at(far)
+    if pairs and pairs.is_dir() and not people:
+        people, pairs = pairs, None
+    if bool(people) == bool(pairs) or (people and root):
+        raise HybridTFError(
+            "give either people (evaluate FOLDER) or a list (evaluate --pairs FILE [--root DIR])"
+        )
+    collection = _read_people(people) if people else None
+    start_tensorflow()
+    from hybrid_tf.evaluation import evaluate as measuring
+
+    if collection:
+        result = measuring.evaluate_people(collection, model, allow_seen, most_pairs, far)
+    else:
+        assert pairs
+        result = measuring.evaluate(pairs, root, model, allow_seen, far)
+    print(json.dumps(asdict(result)) if as_json else _in_words(result))
+
+
+def _in_words(result: "Evaluation") -> str:
+    lines = [
+        f"pairs          {result.pairs}",
+        f"accuracy       {result.accuracy:.2%} ± {100 * result.standard_error:.2f} (standard error)",
+        f"ROC area       {'needs pairs of both kinds' if result.auc is None else format(result.auc, '.4f')}",
+        f"false accepts  {result.false_accepts}",
+        f"false rejects  {result.false_rejects}",
+        f"failed         {result.failed} (counted as wrong)",
+    ]
+    if result.people_left_out:
+        lines.append(
+            f"The {result.people_left_out} people whom the model has seen are in none of these pairs."
+        )
+    if result.seen:
+        lines.append(f"The model has seen people in {result.seen} of these pairs, so this is no test score.")
+    if result.overlap_unchecked:
+        lines.append(
+            "This score is overlap unchecked: the model saw CelebA's people, who may be among these."
+        )
+    return "\n".join(lines)
+
+
+def calibrate(
+    people: Annotated[Path, typer.Argument(metavar="PEOPLE", help=_PEOPLE_HELP)],
+    output: Annotated[Path, typer.Option(metavar="DIR", help="The new model folder.")],
+    model: Model = BUNDLED_MODEL,
+    most_pairs: MostPairs = 7_200,
+) -> None:
+    """Refit a model's probabilities and thresholds on your people, and print the new model's folder."""
+    Manifest.read(model)
+    if output.is_file() or any(output.glob("*")):
+        raise HybridTFError(f"{output}: already holds something; choose another --output")
+    collection = _read_people(people)
+    start_tensorflow()
+    from hybrid_tf.evaluation.calibrate import calibrate as refit
+    from hybrid_tf.model.folder import TrainedModel
+
+    calibrated = refit(TrainedModel.load(model), collection, most_pairs)
+    calibrated.save(output)
+    calibration = calibrated.manifest.calibration
+    assert calibration
+    typer.echo(
+        f"Calibrated on {calibration.people} people: {len(calibration.probabilities):,} pairs of strangers.",
+        err=True,
+    )
+    print(output)

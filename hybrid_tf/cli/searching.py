@@ -1,0 +1,66 @@
+"""`hybrid-tf search`."""
+
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Annotated
+
+import platformdirs
+import typer
+
+from hybrid_tf.cli.options import Json, Model
+from hybrid_tf.errors import HybridTFError
+from hybrid_tf.faces.photos import check_header
+from hybrid_tf.model.manifest import BUNDLED_MODEL, Manifest
+from hybrid_tf.runtime import start_tensorflow, without_tracing
+
+DEFAULT_SHORTLIST, DEFAULT_FAR = 48, 0.05
+
+
+def search(
+    probe: Annotated[Path, typer.Argument(metavar="PROBE", help="A photo of the person.", readable=False)],
+    gallery: Annotated[Path, typer.Argument(metavar="GALLERY", help="A folder of photos, at any depth.")],
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="How many photos to print.")] = 5,
+    far: Annotated[
+        float, typer.Option(metavar="RATE", help="The share of searches for an absent person that may pass.")
+    ] = DEFAULT_FAR,
+    shortlist: Annotated[
+        int, typer.Option(min=1, metavar="N", help="How many faces the whole model scores.")
+    ] = DEFAULT_SHORTLIST,
+    model: Model = BUNDLED_MODEL,
+    cache: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where aligned faces are kept.", show_default="your cache folder"),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Rank a folder's photos by one photo. Exits with 0 (someone passes), 1 (nobody does) or 2 (trouble)."""
+    Manifest.read(model).threshold_among(1, far, 1)
+    check_header(probe)
+    if not gallery.is_dir():
+        raise HybridTFError(f"{gallery}: not a folder; give the photo first, then the folder to search")
+    start_tensorflow()
+    from hybrid_tf.faces.choosing import candidates_in
+    from hybrid_tf.model.folder import TrainedModel
+    from hybrid_tf.search.gallery import open_gallery
+    from hybrid_tf.search.ranking import Searcher
+
+    trained = TrainedModel.load(model)
+    with without_tracing():
+        face = candidates_in(probe, str(probe)).faces
+    with open_gallery(gallery, cache or platformdirs.user_cache_path("hybrid-tf")) as faces:
+        if faces.errors:
+            typer.echo(f"{len(faces.errors):,} photos were not searched, such as {faces.errors[0]}", err=True)
+        if not faces.photos:
+            raise HybridTFError(f"{gallery}: holds no photo with a face; give another folder")
+        searcher = Searcher(trained, faces)
+        with without_tracing():
+            ranking = searcher.rank(face, max(shortlist, 2 * top), far)
+    ranking = replace(ranking, matches=ranking.matches[:top])
+    if as_json:
+        print(json.dumps(asdict(ranking) | {"errors": faces.errors}))
+    else:
+        for hit in ranking.matches:
+            print(f"{hit.probability:.4f}  {'passes' if hit.same else 'below '}  {hit.photo}")
+        typer.echo(f"The threshold among {ranking.faces:,} faces is {ranking.threshold:.4f}.", err=True)
+    raise typer.Exit(0 if ranking.matches[0].same else 1)

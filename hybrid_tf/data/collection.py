@@ -1,0 +1,126 @@
+"""Photos labelled with their people, and those of them that cannot be used."""
+
+import functools
+import hashlib
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from hybrid_tf.data.tables import csv_line, read_text
+from hybrid_tf.errors import HybridTFError
+from hybrid_tf.faces.photos import photo_hash
+
+DEFAULT_MOST_REJECTED = 0.2
+REJECTS_FILE = "rejects.csv"
+
+
+def person_key(name: str) -> str:
+    """One for all spellings that differ in letter case, in how accents are stored, or in underscores."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())
+
+
+@dataclass(frozen=True, slots=True)
+class LabelledPhoto:
+    """`name` is its path within its collection. Without a `box`, its face has to be searched for."""
+
+    path: str
+    name: str
+    person: str
+    box: tuple[float, float, float, float] | None = None
+    fold: int = 0
+
+
+class Reject(NamedTuple):
+    """`kind` is "unusable", "duplicate" or "excluded". Only the first counts against a job."""
+
+    name: str
+    reason: str
+    kind: str = "unusable"
+
+
+def rejects_table(rejects: Iterable[Reject]) -> str:
+    return "".join(f"{csv_line(row)}\n" for row in (Reject._fields, *sorted(rejects)))
+
+
+def check_rejected_share(unusable: Sequence[Reject], total: int, most: float, place: object) -> None:
+    if len(unusable) > most * total:
+        first = min(unusable)
+        raise HybridTFError(
+            f"{place}: {len(unusable):,} of {total:,} cannot be used, which is over {100 * most:g}% "
+            f"(such as {first.name}: {first.reason}); mend them, or raise --most-rejected"
+        )
+
+
+@dataclass(frozen=True)
+class Collection:
+    """`kind` is "folders", "manifest" or "celeba". `strays` counts the files that are no photos."""
+
+    source: Path
+    kind: str
+    photos: tuple[LabelledPhoto, ...]
+    rejects: tuple[Reject, ...] = ()
+    strays: int = 0
+
+    @classmethod
+    def of(
+        cls, source: Path, kind: str, entries: Iterable[LabelledPhoto | Reject], strays: int = 0
+    ) -> "Collection":
+        """Orders the photos by name, and gives each person one spelling."""
+        photos, rejects = [], []
+        spellings: dict[str, str] = {}
+        for entry in entries:
+            if (printable := entry.name.encode(errors="replace").decode()) != entry.name:
+                rejects.append(Reject(printable, "its name is not UTF-8; rename it"))
+            elif isinstance(entry, Reject):
+                rejects.append(entry)
+            else:
+                person = unicodedata.normalize("NFC", entry.person)
+                photos.append(replace(entry, person=spellings.setdefault(person_key(person), person)))
+        return cls(source, kind, tuple(sorted(photos, key=lambda photo: photo.name)), tuple(rejects), strays)
+
+    @functools.cached_property
+    def hashes(self) -> dict[str, str]:
+        """By name, of the photos that can be read."""
+        hashes = {}
+        for photo in self.photos:
+            try:
+                hashes[photo.name] = photo_hash(Path(photo.path))
+            except (OSError, ValueError):
+                continue  # Whoever goes on to read the photo reports it.
+        return hashes
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes when any photo or label does."""
+        labels = [(each.name, each.person, each.box, self.hashes.get(each.name)) for each in self.photos]
+        return hashlib.sha256(repr((labels, self.rejects)).encode()).hexdigest()
+
+    def distinct(self) -> tuple[list[LabelledPhoto], list[Reject]]:
+        """Keeps one of a person's identical files. Of a file that several people have, it keeps none."""
+        copies: dict[str, list[LabelledPhoto]] = {}
+        for photo in self.photos:
+            copies.setdefault(self.hashes.get(photo.name, photo.name), []).append(photo)
+        kept, duplicates = [], []
+        for first, *others in copies.values():
+            if rival := next((other for other in others if other.person != first.person), None):
+                reason = f"one file is both {first.person}'s {first.name} and {rival.person}'s {rival.name}"
+                duplicates += [Reject(photo.name, reason, "duplicate") for photo in (first, *others)]
+            else:
+                kept.append(first)
+                duplicates += [Reject(other.name, f"a copy of {first.name}", "duplicate") for other in others]
+        return kept, duplicates
+
+    def without(self, people_list: Path) -> "Collection":
+        """Leaves out the people whom a text file names, one a line."""
+        names = {person_key(line.strip('\t ,;"')) for line in read_text(people_list).splitlines()}
+        excluded = {photo for photo in self.photos if person_key(photo.person) in names}
+        if not excluded:
+            raise HybridTFError(
+                f"{people_list}: names nobody in {self.source}; "
+                f"write one person a line, such as {self.photos[0].person}"
+            )
+        rejects = sorted(Reject(photo.name, f"shows {photo.person}", "excluded") for photo in excluded)
+        photos = tuple(photo for photo in self.photos if photo not in excluded)
+        return replace(self, photos=photos, rejects=(*self.rejects, *rejects))

@@ -1,0 +1,1 @@
+"""Ranking a folder of photos by how well each matches one photo."""

@@ -1,0 +1,146 @@
+import os
+import unicodedata
+
+import pytest
+from PIL import Image
+
+from hybrid_tf import HybridTFError
+from hybrid_tf.data.collection import Reject, rejects_table
+from hybrid_tf.data.sources import read_collection
+
+LANDMARKS = "69 109 106 113 77 142 73 152 108 154"
+HEADER = " ".join(f"{at}_x {at}_y" for at in ("lefteye", "righteye", "nose", "leftmouth", "rightmouth"))
+
+
+def write(folder, files):
+    """A file holds its own name, unless given other text."""
+    for name in files:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(files[name] if isinstance(files, dict) else ascii(name))
+    return folder
+
+
+def labels(collection):
+    return {photo.name: photo.person for photo in collection.photos}
+
+
+def manifest(tmp_path, text):
+    (tmp_path / "people.csv").write_text(text, encoding="utf-8")
+    return read_collection(tmp_path / "people.csv")
+
+
+def test_folders_with_strays_nesting_and_accents(tmp_path):
+    apart = unicodedata.normalize("NFD", "Zoë")
+    photos = ["all/Ann/1.JPG", "all/Ann/2019/trip/2.png", "all/Zoë/1.jpg", f"all/{apart}/2.jpg"]
+    strays = ["all/.DS_Store", "all/Ann/Thumbs.db", "all/Ann/._1.JPG", "notes.txt"]
+    write(
+        tmp_path, [*photos, *strays, "__MACOSX/all/Ann/1.jpg", "all/Ann/.thumbnails/1.jpg", "all/loose.jpg"]
+    )
+    Image.new("L", (4, 4)).save(tmp_path / "all/Ann/scan", "PNG")
+    (tmp_path / "all/Ann/loop").symlink_to(tmp_path)
+    collection = read_collection(tmp_path)
+    assert labels(collection) == dict(zip(photos, ["Ann", "Ann", "Zoë", "Zoë"], strict=True)) | {
+        "all/Ann/scan": "Ann"
+    }
+    assert collection.strays == len(strays)
+    assert collection.rejects == (Reject("all/loose.jpg", "in no person's folder"),)
+
+
+def test_a_name_that_is_not_utf_8_is_rejected(tmp_path):
+    collection = read_collection(write(tmp_path, ["a/1.jpg", os.fsdecode(b"b/\xe9.jpg")]))
+    assert (
+        rejects_table(collection.rejects).encode()
+        == b"name,reason,kind\nb/?.jpg,its name is not UTF-8; rename it,unusable\n"
+    )
+
+
+def test_a_folder_without_people_says_what_to_give(tmp_path):
+    with pytest.raises(HybridTFError, match="a folder a person"):
+        read_collection(write(tmp_path, ["1.jpg", "2.jpg"]))
+    with pytest.raises(HybridTFError, match="is a prepared dataset"):
+        read_collection(write(tmp_path, ["hybrid_folders/faces/1.0.0/dataset_info.json"]))
+
+
+def test_a_copy_is_kept_once_and_not_at_all_under_two_people(tmp_path):
+    files = {"a/1.jpg": "x", "a/2.jpg": "x", "a/3.jpg": "y", "b/1.jpg": "y", "b/2.jpg": "z"}
+    kept, duplicates = read_collection(write(tmp_path, files)).distinct()
+    assert [photo.name for photo in kept] == ["a/1.jpg", "b/2.jpg"]
+    assert [reject.name for reject in duplicates] == ["a/2.jpg", "a/3.jpg", "b/1.jpg"]
+
+
+def test_the_fingerprint_follows_bytes_and_labels(tmp_path):
+    write(tmp_path, ["1.jpg"])
+    first = manifest(tmp_path, "1.jpg,a").fingerprint
+    assert (
+        manifest(tmp_path, "path;person\n1.jpg;a").fingerprint
+        == first
+        != manifest(tmp_path, "1.jpg,b").fingerprint
+    )
+    write(tmp_path, {"1.jpg": "other"})
+    assert manifest(tmp_path, "1.jpg,a").fingerprint != first
+
+
+def test_people_are_excluded_by_any_spelling_and_a_list_of_nobody_is_refused(tmp_path):
+    collection = read_collection(write(tmp_path / "all", ["Ann_Lee/1.jpg", "b/1.jpg"]))
+    write(tmp_path, {"some.txt": "Leave out\r\n\r\nann lee,\r\n", "none.txt": "c"})
+    assert labels(collection.without(tmp_path / "some.txt")) == {"b/1.jpg": "b"}
+    with pytest.raises(HybridTFError, match="names nobody"):
+        collection.without(tmp_path / "none.txt")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "path,person\na/1.jpg,Lee\nb 2.PNG,Zoë\n",
+        "a/1.jpg\tLee\nb 2.PNG\tZoë",
+        "\ufeffOur people;;\r\n\r\nNo;Person;File name\r\n1;Lee;a\\1.jpg\r\n;;\r\n2;Zoë;b 2.PNG\r\n",
+        'Name, Image, Date\nLee, a/1.jpg, "1,2"\nName, Image, Date\nZoë, b 2.PNG,\n',
+    ],
+)
+def test_manifests_as_spreadsheets_save_them(tmp_path, text):
+    collection = manifest(tmp_path, text)
+    assert labels(collection) == {"a/1.jpg": "Lee", "b 2.PNG": "Zoë"} and not collection.rejects
+    assert collection.photos[0].path == str(tmp_path / "a/1.jpg")
+
+
+def test_landmarks_give_a_box_and_bad_rows_are_rejected_with_their_line(tmp_path):
+    rows = [f"path person {HEADER}", " a", f"1.jpg a {LANDMARKS}", "2.jpg A", "3.jpg a 1 2", "4.jpg"]
+    collection = manifest(tmp_path, "\n".join(rows).replace(" ", ";").replace("69", "69,0"))
+    given, searched = collection.photos
+    # The landmarks' mean is (86.6, 134), and the mouth lies 42.1 from the eyes.
+    assert given.box == pytest.approx((34, 81.4, 139.2, 186.6), abs=0.1)
+    assert (searched.box, searched.person) == (None, "a")
+    assert [reject.reason.split()[1] for reject in collection.rejects] == ["2", "5", "6"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("path,person\n", "no row names a photo"),
+        ("1.jpg\n2.jpg", "no column is headed 'person'"),
+        ("1.jpg,a,b", "no column is headed 'person'"),
+        ("path,name,label\n1.jpg,a,b", "which column holds the person"),
+        ("1.jpg,2.jpg,1", "several photos"),
+        ("path,person,nose_x\n1.jpg,a,3", "no column left_eye_x"),
+    ],
+)
+def test_an_ambiguous_manifest_is_refused(tmp_path, text, cause):
+    with pytest.raises(HybridTFError, match=cause):
+        manifest(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("lists", "photos"), [("", "img_align_celeba/img_align_celeba"), ("Anno/", "Img/img_align_celeba")]
+)
+def test_celeba_takes_the_landmarks_of_the_photos_that_it_has(tmp_path, lists, photos):
+    files = {
+        f"{lists}identity_CelebA.txt": "201164.jpg 7307\r\n000002.jpg 12\r\n000003.jpg\r\n",
+        f"{lists}list_landmarks_align_celeba.txt": f"2\n{HEADER}\n201164.jpg  {LANDMARKS}\n",
+        f"{lists}list_landmarks_celeba.txt": f"2\n{HEADER}\n201164.jpg {'900 ' * 10}\n",
+        f"{photos}/201164.jpg": "",
+    }
+    collection = read_collection(write(tmp_path, files))
+    assert (collection.kind, labels(collection)) == ("celeba", {"000002.jpg": "12", "201164.jpg": "7307"})
+    assert collection.photos[1].box == pytest.approx((34, 81.4, 139.2, 186.6), abs=0.1)
+    assert list(collection.hashes) == ["201164.jpg"] and collection.rejects[0].name == "000003.jpg"
+    assert read_collection(tmp_path / lists / "identity_CelebA.txt").photos == collection.photos

@@ -1,0 +1,42 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from hybrid_tf import HybridTFError, Verifier
+from hybrid_tf.data.sources import read_collection
+from hybrid_tf.evaluation.calibrate import calibrate
+from hybrid_tf.evaluation.drawn_pairs import drawn_pairs
+from hybrid_tf.evaluation.scores import score_pairs
+from hybrid_tf.model.calibration import Rescaling
+from hybrid_tf.model.folder import TrainedModel
+
+
+def test_calibrating_changes_only_probabilities_thresholds_and_the_seen(tiny_model, own_people, tmp_path):
+    collection = read_collection(own_people)
+    skewed = replace(tiny_model, manifest=replace(tiny_model.manifest, rescaling=Rescaling(1, 5)))
+    calibrate(skewed, collection, 360).save(tmp_path / "model")
+    model = TrainedModel.load(tmp_path / "model")
+    assert (
+        model.fingerprint == tiny_model.fingerprint and model.manifest.seen[:-1] == tiny_model.manifest.seen
+    )
+
+    scored = [row for row in score_pairs(model, drawn_pairs(collection, set(), 360, 5), 0.2) if row.result]
+    same, accepted, probabilities = map(
+        np.array,
+        zip(*((row.pair.same, row.result.same, row.result.probability) for row in scored), strict=True),
+    )
+    assert accepted[~same].mean() == pytest.approx(0.2, abs=0.01)
+    # What a balanced logistic fit leaves true.
+    assert probabilities[same].mean() + probabilities[~same].mean() == pytest.approx(1, abs=0.03)
+    assert Verifier(model).verify(*scored[0].pair.paths).probability == pytest.approx(
+        probabilities[0], abs=1e-4
+    )
+    with pytest.raises(HybridTFError, match="whom the model has already seen"):
+        calibrate(model, collection, 360)
+
+
+def test_too_few_people_says_how_many_are_needed(tiny_model, own_people):
+    collection = read_collection(own_people)
+    with pytest.raises(HybridTFError, match=r"needs 10 people .* 30 matching pairs"):
+        calibrate(tiny_model, replace(collection, photos=collection.photos[:12]), 360)

@@ -1,0 +1,71 @@
+import json
+import shutil
+
+import pytest
+
+from hybrid_tf import HybridTFError, Verifier
+from hybrid_tf.faces.choosing import candidates_in
+from hybrid_tf.search import gallery as galleries
+from hybrid_tf.search.gallery import open_gallery
+from hybrid_tf.search.ranking import Searcher
+from tests.support import in_this_process
+
+
+@pytest.fixture
+def folder(portraits, group_photo, tmp_path):
+    (tmp_path / "album/1999").mkdir(parents=True)
+    group_photo.save(tmp_path / "album/1999/group é.jpg")
+    for name in ("hopper.jpg", "wall.png"):
+        shutil.copy(portraits / name, tmp_path / "album")
+    return tmp_path / "album"
+
+
+def test_finds_a_face_in_a_group_and_exits_with_1_once_it_is_gone(folder, portraits, verifier, tmp_path):
+    probe, group = portraits / "collins_altered.jpg", folder / "1999/group é.jpg"
+    command = ("search", probe, folder, "--cache", tmp_path / "cache")
+    found = json.loads(in_this_process(*command, "--json").stdout)
+    assert [(hit["photo"], hit["same"]) for hit in found["matches"]] == [
+        (str(group), True),
+        (str(folder / "hopper.jpg"), False),
+    ]
+    expected = verifier.verify(probe, group, faces="best")
+    assert found["matches"][0]["probability"] == pytest.approx(expected.probability, abs=1e-4)
+    assert tuple(found["matches"][0]["box"]) == expected.faces[1].box
+    assert found["faces"] == 3 and found["errors"][0].startswith(f"{folder / 'wall.png'}: no face")
+
+    group.unlink()
+    assert in_this_process(*command, "--top", 1, expect=1).stdout.endswith(
+        f"below   {folder / 'hopper.jpg'}\n"
+    )
+
+
+def test_only_new_and_changed_photos_are_aligned_again(folder, portraits, tmp_path, monkeypatch):
+    aligned, align = [], galleries.every_face
+    monkeypatch.setattr(
+        galleries, "every_face", lambda path, name: aligned.append(path.name) or align(path, name)
+    )
+
+    def brightness():
+        with open_gallery(folder, tmp_path / "cache") as gallery:
+            return gallery.embeddings("mean", lambda faces: faces.images.mean(axis=(1, 2)))
+
+    before = brightness()
+    aligned.clear()
+    assert (brightness() == before).all() and not aligned
+    shutil.copy2(portraits / "collins.png", folder / "hopper.jpg")
+    assert (brightness() != before).any(axis=1).tolist() == [False, False, True] and aligned == ["hopper.jpg"]
+
+    next((tmp_path / "cache").glob("*.sqlite")).write_text("damaged" * 100)
+    with pytest.raises(HybridTFError, match="delete this file"):
+        brightness()
+
+
+def test_the_shortlist_holds_the_best_match_of_scoring_every_face(tiny_model, own_people, tmp_path):
+    with open_gallery(own_people, tmp_path) as gallery:
+        searcher, probe = Searcher(tiny_model, gallery), gallery.photos[20]
+        short, full = (searcher.rank(candidates_in(probe, "").faces, count, 0.05) for count in (4, 1000))
+    assert len(short.matches) <= 4 < 60 <= len(full.matches)
+    assert short.matches[0].photo == full.matches[0].photo == str(probe)
+    runner_up = short.matches[1]
+    expected = Verifier(tiny_model).verify(probe, runner_up.photo).probability
+    assert runner_up.probability == pytest.approx(expected, abs=1e-4)

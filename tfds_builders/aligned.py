@@ -1,0 +1,82 @@
+"""What every builder shares: one Beam job aligns its photos, and TFDS then files the faces into splits.
+
+TFDS's own Beam writer would shuffle the faces inside the runner, which on one machine holds them in memory.
+"""
+
+import io
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar
+
+import tensorflow as tf
+import tensorflow_datasets as tfds
+
+from beam_pipelines.align import FACES_PREFIX, Record, align_job
+from beam_pipelines.files import absolute
+from beam_pipelines.runners import dead_letters, pipeline_options
+from hybrid_tf.data import records
+from hybrid_tf.data.collection import LabelledPhoto, Reject
+from hybrid_tf.data.tables import as_text
+
+# TFDS holds a whole shard in memory while it writes it.
+_SHARD_BYTES = 128 << 20
+
+
+class AlignedPhotos:
+    """A finished align job's output."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+
+    def _faces(self) -> Iterator[Record]:
+        for shard in sorted(map(str, tfds.core.Path(self._folder).glob(f"{FACES_PREFIX}-*.tfrecord"))):
+            yield from map(records.parse_face, tf.data.TFRecordDataset(shard).as_numpy_iterator())
+
+    def hashes(self) -> dict[str, str]:
+        """By name, of the photos that have a face."""
+        return {face["photo"].decode(): face["sha256"].decode() for face in self._faces()}
+
+    def rejects(self, photos: Sequence[LabelledPhoto]) -> list[Reject]:
+        reasons = {reject.name: reject.reason for reject in dead_letters(self._folder)}
+        return [
+            Reject(each.name, reasons[as_text(each.name)]) for each in photos if as_text(each.name) in reasons
+        ]
+
+    def examples(self, photos: Sequence[LabelledPhoto]) -> Iterator[tuple[str, Record]]:
+        people = {photo.name: photo.person for photo in photos}
+        for face in self._faces():
+            if person := people.pop(name := face["photo"].decode(), None):
+                yield name, face | {"person": person, "image": io.BytesIO(face["image"])}
+
+
+class AligningBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
+    """`_split_generators` must set `_planned`, each split's size, which the build is then held to."""
+
+    VERSION = tfds.core.Version(records.FORMAT_VERSION)
+    RELEASE_NOTES: ClassVar = {"1.0.0": "The first version."}
+
+    _planned: dict[str, int]
+
+    def _download_and_prepare(
+        self, dl_manager: tfds.download.DownloadManager, download_config: tfds.download.DownloadConfig
+    ) -> None:
+        # Kept because the download manager cannot tell a mistyped folder from none.
+        self._manual_dir = download_config.manual_dir
+        self._options = download_config.beam_options or pipeline_options()
+        self._scratch = self.data_path / "aligned"
+        shard_size = min(download_config.max_shard_size, _SHARD_BYTES)
+        super()._download_and_prepare(
+            dl_manager, download_config.replace(max_shard_size=shard_size, beam_options=self._options)
+        )
+        if self._scratch.exists():
+            self._scratch.rmtree()
+        for split, planned in self._planned.items():
+            if (written := self.info.splits[split].num_examples) != planned:
+                raise RuntimeError(f"the runner wrote {written} of the {planned} records of {split}")
+
+    def _align(self, photos: Sequence[LabelledPhoto], trust_boxes: bool = False) -> AlignedPhotos:
+        folder = absolute(str(self._scratch))
+        align_job(photos, folder, trust_boxes).run(folder, self._options)
+        return AlignedPhotos(folder)
+
+    def _generate_examples(self, aligned: AlignedPhotos, photos: Sequence[LabelledPhoto]) -> Any:
+        return aligned.examples(photos)

@@ -1,0 +1,1 @@
+"""A folder a person, as aligned faces."""

@@ -1,0 +1,1 @@
+"""The photos that a manifest lists, as aligned faces."""

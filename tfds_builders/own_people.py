@@ -1,0 +1,125 @@
+"""The builder behind every collection that brings no protocol of its own."""
+
+import abc
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import tensorflow_datasets as tfds
+
+from hybrid_tf.data import records
+from hybrid_tf.data.collection import (
+    DEFAULT_MOST_REJECTED,
+    REJECTS_FILE,
+    Collection,
+    LabelledPhoto,
+    Reject,
+    check_rejected_share,
+    rejects_table,
+)
+from hybrid_tf.data.sampling import split_with_test
+from hybrid_tf.errors import HybridTFError
+from tfds_builders.aligned import AlignedPhotos, AligningBuilder
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`aligned` is the output of an align job that already ran on these photos."""
+
+    seed: int = 0
+    most_rejected: float = DEFAULT_MOST_REJECTED
+    aligned: str | None = None
+
+    def provenance(self, collection: Collection) -> dict[str, Any]:
+        """Everything that decides the records. A built dataset keeps it as its metadata."""
+        return {
+            "collection": collection.kind,
+            "fingerprint": collection.fingerprint,
+            "seed": self.seed,
+            "excluded_photos": sum(reject.kind == "excluded" for reject in collection.rejects),
+        }
+
+
+class OwnPeopleBuilder(AligningBuilder, skip_registration=True):  # type: ignore[call-arg]
+    """Builds from `--manual_dir`, or from a `collection` that is already read. `exclude` lists people."""
+
+    BUILDER_CONFIGS: ClassVar = [
+        tfds.core.BuilderConfig(
+            name=records.FACES, description="Every usable photo aligned, split by person."
+        )
+    ]
+
+    def __init__(
+        self,
+        *,
+        seed: int = 0,
+        most_rejected: float = DEFAULT_MOST_REJECTED,
+        aligned: str | None = None,
+        exclude: str | None = None,
+        collection: Collection | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self._settings, self._exclude, self._collection = (
+            Settings(seed, most_rejected, aligned),
+            exclude,
+            collection,
+        )
+        self.rejects: list[Reject] = []
+
+    @abc.abstractmethod
+    def _read(self, source: Path) -> Collection: ...
+
+    def _info(self) -> tfds.core.DatasetInfo:
+        return self.dataset_info_from_configs(
+            features=records.face_features(), metadata=tfds.core.MetadataDict()
+        )
+
+    def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Iterator[Any]]:
+        if not (self._collection or self._manual_dir):
+            raise HybridTFError(f"{self.name}: has nothing to download; give the photos as --manual_dir")
+        collection = self._collection or self._read(Path(self._manual_dir))
+        if self._exclude:
+            collection = collection.without(Path(self._exclude))
+        self.info.metadata.update(self._settings.provenance(collection))
+        photos, duplicates = collection.distinct()
+        self.rejects = [*collection.rejects, *duplicates]
+        # Whatever is bound to fail does so before the long job.
+        self._check_rejects(collection)
+        self._splits(collection, photos)
+
+        aligned = AlignedPhotos(self._settings.aligned) if self._settings.aligned else self._align(photos)
+        splits = self._splits(collection, self._usable(collection, photos, aligned))
+        (self.data_path / REJECTS_FILE).write_text(rejects_table(self.rejects), encoding="utf-8")
+        self._planned = {split: len(photos) for split, photos in splits.items()}
+        return {split: self._generate_examples(aligned, photos) for split, photos in splits.items()}
+
+    def _usable(
+        self, collection: Collection, photos: Sequence[LabelledPhoto], aligned: AlignedPhotos
+    ) -> list[LabelledPhoto]:
+        hashes, failed = aligned.hashes(), aligned.rejects(photos)
+        self.rejects += failed
+        self._check_rejects(collection)
+        names = {reject.name for reject in failed}
+        usable = [photo for photo in photos if photo.name not in names]
+        for photo in usable:
+            if hashes.get(photo.name, "") != collection.hashes.get(photo.name):
+                raise HybridTFError(f"{photo.path}: was not aligned as it is now; align the photos again")
+        return usable
+
+    def _check_rejects(self, collection: Collection) -> None:
+        unusable = [reject for reject in self.rejects if reject.kind == "unusable"]
+        total = len(collection.photos) + sum(reject.kind == "unusable" for reject in collection.rejects)
+        check_rejected_share(unusable, total, self._settings.most_rejected, collection.source)
+
+    def _splits(
+        self, collection: Collection, photos: Sequence[LabelledPhoto]
+    ) -> dict[str, list[LabelledPhoto]]:
+        try:
+            splits = split_with_test(Counter(photo.person for photo in photos), self._settings.seed)
+        except HybridTFError as error:
+            raise HybridTFError(f"{collection.source}: {error}") from None
+        split_of = {person: split for split, people in splits.items() for person in people}
+        return {split: [photo for photo in photos if split_of[photo.person] == split] for split in splits}
