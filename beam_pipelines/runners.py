@@ -64,8 +64,7 @@ class Job(NamedTuple):
             | "Write rejects" >> beam.io.WriteToText(path, shard_name_template="", header=header)
         )
 
-    def run(self, output: str, options: PipelineOptions, rejected: Sequence[Reject] = ()) -> dict[str, int]:
-        pipeline = beam.Pipeline(options=options)
+    def run(self, pipeline: beam.Pipeline, output: str, rejected: Sequence[Reject] = ()) -> dict[str, int]:
         self.add_to(pipeline, output, rejected)
         return finish(pipeline, self.size)
 

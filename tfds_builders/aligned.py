@@ -7,6 +7,7 @@ import io
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
+import apache_beam as beam
 import tensorflow as tf
 import tensorflow_datasets as tfds
 
@@ -62,6 +63,7 @@ class AligningBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True): 
         # Kept because the download manager cannot tell a mistyped folder from none.
         self._manual_dir = download_config.manual_dir
         self._options = download_config.beam_options or pipeline_options()
+        self._runner = download_config.beam_runner
         self._scratch = self.data_path / "aligned"
         shard_size = min(download_config.max_shard_size, _SHARD_BYTES)
         super()._download_and_prepare(
@@ -75,7 +77,7 @@ class AligningBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True): 
 
     def _align(self, photos: Sequence[LabelledPhoto], trust_boxes: bool = False) -> AlignedPhotos:
         folder = absolute(str(self._scratch))
-        align_job(photos, folder, trust_boxes).run(folder, self._options)
+        align_job(photos, folder, trust_boxes).run(beam.Pipeline(self._runner, self._options), folder)
         return AlignedPhotos(folder)
 
     def _generate_examples(self, aligned: AlignedPhotos, photos: Sequence[LabelledPhoto]) -> Any:

@@ -35,12 +35,16 @@ def _start(context: typer.Context) -> None:
 def _run(
     context: typer.Context, job: Callable[[str], "Job"], rejected: Sequence[Reject], output: str, most: float
 ) -> None:
+    from apache_beam import Pipeline
+
     from beam_pipelines.files import absolute
     from beam_pipelines.runners import dead_letters, last_line, pipeline_options
 
     planned = job(absolute(output))
     try:
-        counters = planned.run(absolute(output), pipeline_options(beam_flags(context)), rejected)
+        counters = planned.run(
+            Pipeline(options=pipeline_options(beam_flags(context))), absolute(output), rejected
+        )
     except (RuntimeError, ValueError) as error:
         raise HybridTFError(f"{output}: the Beam job failed ({last_line(error)})") from None
     print(json.dumps(counters))

@@ -17,8 +17,11 @@ REJECTS_FILE = "rejects.csv"
 
 
 def person_key(name: str) -> str:
-    """One for all spellings that differ in letter case, in how accents are stored, or in underscores."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())
+    """One for all spellings that differ in letter case, underscores, apostrophes or how accents are stored."""
+    plain = (
+        unicodedata.normalize("NFC", name).replace("_", " ").replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    )
+    return " ".join(plain.casefold().split())
 
 
 @dataclass(frozen=True, slots=True)

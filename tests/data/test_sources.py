@@ -68,6 +68,10 @@ def test_a_copy_is_kept_once_and_not_at_all_under_two_people(tmp_path):
     assert [reject.name for reject in duplicates] == ["a/2.jpg", "a/3.jpg", "b/1.jpg"]
 
 
+def test_spellings_of_one_name_are_one_person(tmp_path):
+    assert set(labels(manifest(tmp_path, "1.jpg,Bo O'Neil\n2.jpg,bo_o\u2019neil")).values()) == {"Bo O'Neil"}
+
+
 def test_the_fingerprint_follows_bytes_and_labels(tmp_path):
     write(tmp_path, ["1.jpg"])
     first = manifest(tmp_path, "1.jpg,a").fingerprint
