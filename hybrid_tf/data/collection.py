@@ -17,7 +17,7 @@ REJECTS_FILE = "rejects.csv"
 
 
 def person_key(name: str) -> str:
-    """One for all spellings that differ in letter case, underscores, apostrophes or how accents are stored."""
+    """One for spellings that differ in letter case, underscores, apostrophes or how accents are stored."""
     plain = (
         unicodedata.normalize("NFC", name).replace("_", " ").replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     )
