@@ -4,6 +4,7 @@ from setuptools import find_packages, setup
 
 TRAIN = [
     "apache-beam>=2.78",
+    "scikit-learn",
     "tensorboard>=2.22",
     "tensorflow-datasets>=4.9.10",
     # Beam's TFRecord writer and the `tfds` command need these, and do not declare them.
@@ -26,7 +27,6 @@ DEV = [
     "pytest",
     "pytest-xdist",
     "ruff",
-    "scikit-learn",
     "setuptools>=70.1",
     "tf-keras",
 ]
@@ -42,12 +42,14 @@ setup(
     packages=find_packages(include=["hybrid_tf*", "beam_pipelines*", "tfds_builders*", "saved_models"]),
     package_data={
         "hybrid_tf": ["py.typed"],
+        "hybrid_tf.evaluation": ["*.html"],
         "hybrid_tf.serving": ["page/*"],
         "saved_models": ["lfw_fast/*"],
         "": ["*.bib", "*.md", "*.tsv", "*.txt"],
     },
     install_requires=[
         "filelock>=3.14",
+        "jinja2",
         "joblib",
         "keras>=3.16",
         "matplotlib",

@@ -8,6 +8,7 @@ import matplotlib.cbook
 import pytest
 import skimage.data
 from PIL import Image
+from playwright.sync_api import sync_playwright
 
 from hybrid_tf.data.lfw import Lfw
 from hybrid_tf.runtime import start_tensorflow
@@ -161,3 +162,15 @@ def tiny_model():
     weights["hybrid0/rbm0/kernel"] = weights["hybrid0/rbm0/kernel"][[*range(8 * 80), -1]]
     recipe = model.manifest.recipe | {"regions": [region.name], "heads": 1}
     return TrainedModel(replace(model.manifest, architecture=architecture, recipe=recipe), weights)
+
+
+@pytest.fixture(scope="module")
+def browser(hopper, tmp_path_factory):
+    """Its camera shows Grace Hopper."""
+    if not shutil.which("chromium"):
+        pytest.skip("needs chromium on PATH")
+    video = tmp_path_factory.mktemp("camera") / "camera.mjpeg"
+    hopper.crop((0, 0, 512, 384)).resize((640, 480)).save(video, "JPEG")
+    camera = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={video}"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=camera)

@@ -24,6 +24,7 @@ def test_the_wheel_verifies_outside_the_checkout(portraits, tmp_path):
     shutil.unpack_archive(next(tmp_path.glob("*.whl")), installed, "zip")
     assert (installed / "tfds_builders/hybrid_lfw/checksums.tsv").exists()
     assert (installed / "hybrid_tf/serving/page/index.html").exists()
+    assert (installed / "hybrid_tf/evaluation/report.html").exists()
     photos = portraits / "collins.png", portraits / "collins_altered.jpg"
     assert run(
         sys.executable, "-c", VERIFY_WITHOUT_EXTRAS, "verify", *photos, cwd=installed

@@ -7,7 +7,14 @@ from typing import Annotated
 
 import typer
 
-from hybrid_tf.cli.options import MostRejected, beam_flags, named_recipe, start_with_train_extra
+from hybrid_tf.cli.options import (
+    Devices,
+    MostRejected,
+    Seed,
+    beam_flags,
+    named_recipe,
+    start_with_train_extra,
+)
 from hybrid_tf.data.collection import DEFAULT_MOST_REJECTED
 from hybrid_tf.data.lfw import is_lfw
 from hybrid_tf.data.sampling import DEFAULT_SAMPLE_PAIRS
@@ -15,8 +22,6 @@ from hybrid_tf.data.sources import read_collection
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.model.manifest import BUNDLED_MODEL, Manifest
 from hybrid_tf.training.recipes import ADAPT, RECIPES, with_architecture_of
-
-Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Decides every random draw.")]
 
 _say = functools.partial(typer.echo, err=True)
 
@@ -98,12 +103,7 @@ def train(
     part: Annotated[
         str | None, typer.Option(metavar="I/N", help="Train only this machine's part of stage 1.")
     ] = None,
-    devices: Annotated[
-        int | None,
-        typer.Option(
-            min=1, metavar="N", help="GPUs, or else logical CPUs, to mirror over.", show_default="every GPU"
-        ),
-    ] = None,
+    devices: Devices = None,
     seed: Seed = 0,
 ) -> None:
     """Train all three stages, and print the model's folder. The same command again resumes."""

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import typer
 
-from hybrid_tf.cli import building, jobs, measuring, searching, serving, verifying
+from hybrid_tf.cli import building, jobs, measuring, searching, serving, studying, verifying
 from hybrid_tf.errors import HybridTFError
 
 _TROUBLE = 2
@@ -27,6 +27,7 @@ app.command()(serving.serve)
 app.command(context_settings={"allow_extra_args": True})(building.prepare)
 app.command()(building.train)
 app.command()(measuring.calibrate)
+app.command()(studying.study)
 app.add_typer(jobs.app, name="beam")
 
 

@@ -15,7 +15,7 @@ from hybrid_tf.model.manifest import BUNDLED_MODEL, Manifest
 from hybrid_tf.runtime import start_tensorflow
 
 if TYPE_CHECKING:
-    from hybrid_tf.evaluation.evaluate import Evaluation
+    from hybrid_tf.evaluation.summary import Evaluation
 
 _PEOPLE_HELP = "A folder a person, a CSV manifest, or CelebA's folder."
 MostPairs = Annotated[
@@ -46,6 +46,9 @@ def evaluate(
     allow_seen: Annotated[
         bool, typer.Option("--allow-seen", help="Go ahead even with people whom the model has seen.")
     ] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Write a page with plots and the worst mistakes.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Measure a model on labelled photos. A pair that cannot be scored counts as wrong."""
@@ -56,6 +59,8 @@ def evaluate(
         raise HybridTFError(
             "give either people (evaluate FOLDER) or a list (evaluate --pairs FILE [--root DIR])"
         )
+    if report and (report.suffix.lower() not in (".html", ".htm") or report.is_dir()):
+        raise HybridTFError(f"{report}: --report writes a page; give a file name that ends in .html")
     collection = _read_people(people) if people else None
     start_tensorflow()
     from hybrid_tf.evaluation import evaluate as measuring
@@ -66,6 +71,12 @@ def evaluate(
         assert pairs
         result = measuring.evaluate(pairs, root, model, allow_seen, far)
     print(json.dumps(asdict(result)) if as_json else _in_words(result))
+    if report and (source := people or pairs):
+        from hybrid_tf.evaluation.report import write_report
+
+        write_report(
+            report, result, source.absolute(), "the bundled one" if model == BUNDLED_MODEL else str(model)
+        )
 
 
 def _in_words(result: "Evaluation") -> str:
@@ -77,17 +88,7 @@ def _in_words(result: "Evaluation") -> str:
         f"false rejects  {result.false_rejects}",
         f"failed         {result.failed} (counted as wrong)",
     ]
-    if result.people_left_out:
-        lines.append(
-            f"The {result.people_left_out} people whom the model has seen are in none of these pairs."
-        )
-    if result.seen:
-        lines.append(f"The model has seen people in {result.seen} of these pairs, so this is no test score.")
-    if result.overlap_unchecked:
-        lines.append(
-            "This score is overlap unchecked: the model saw CelebA's people, who may be among these."
-        )
-    return "\n".join(lines)
+    return "\n".join(lines + result.caveats())
 
 
 def calibrate(

@@ -29,6 +29,13 @@ Far = Annotated[
 MostRejected = Annotated[
     float, typer.Option(min=0, max=1, metavar="SHARE", help="Fail when more than this share cannot be used.")
 ]
+Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Decides every random draw.")]
+Devices = Annotated[
+    int | None,
+    typer.Option(
+        min=1, metavar="N", help="GPUs, or else logical CPUs, to mirror over.", show_default="every GPU"
+    ),
+]
 RecipeName = Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(RECIPES)}.")]
 
 

@@ -19,8 +19,8 @@ _LABELS: dict[str | int | None, bool] = {
 class ListedPair:
     """One row of a list. `a` and `b` are as written, and `folder` is what they are relative to.
 
-    `same` is None where the row has no label, `fold` where the list has no folds, and `error` is
-    set where the row does not name two photos.
+    `same` is None where the row has no label, `fold` and `group` where the list has none, and `error`
+    is set where the row does not name two photos.
     """
 
     line: int
@@ -30,6 +30,7 @@ class ListedPair:
     same: bool | None = None
     fold: int | None = None
     error: str | None = None
+    group: str | None = None
 
     @property
     def paths(self) -> tuple[Path, Path]:
@@ -65,7 +66,8 @@ def _table_pairs(rows: list[Row], folder: Path) -> list[ListedPair]:
     # Whatever stands above the first photo is a title or the header.
     first = next(index for index, row in enumerate(rows) if names_a_photo(row))
     header = rows[first - 1].cells if first else []
-    label = next((column for column, cell in enumerate(header) if cell.lower() in _LABEL_HEADINGS), b + 1)
+    headings = {cell.lower(): column for column, cell in enumerate(header)}
+    label = next((column for heading, column in headings.items() if heading in _LABEL_HEADINGS), b + 1)
     return [
         ListedPair(
             row.line,
@@ -74,6 +76,8 @@ def _table_pairs(rows: list[Row], folder: Path) -> list[ListedPair]:
             row.cell(b),
             same=_LABELS.get(row.cell(label).lower(), _LABELS.get(row.number(label))),
             error=None if row.cell(a) and row.cell(b) else f"line {row.line}: expected two photo paths",
+            fold=row.number(headings["fold"]) if "fold" in headings else None,
+            group=row.cell(headings["group"]) if "group" in headings else None,
         )
         for row in rows[first:]
         if row.cells != header

@@ -1,40 +1,16 @@
 """Measuring a model on labelled pairs, from the raw photos."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from hybrid_tf.data.collection import Collection
 from hybrid_tf.data.pair_lists import ListedPair, read_pair_list
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.evaluation.drawn_pairs import drawn_pairs
 from hybrid_tf.evaluation.leaks import seen_people, seen_photos
-from hybrid_tf.evaluation.metrics import area_under_roc, standard_error
-from hybrid_tf.evaluation.scores import ScoredPair, score_with_progress
+from hybrid_tf.evaluation.scores import score_with_progress
+from hybrid_tf.evaluation.summary import Evaluation, summarise
 from hybrid_tf.model.folder import TrainedModel
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """
-    Attributes:
-        failed: Pairs that could not be scored. They count as wrong.
-        seen: Pairs that show someone whom the model has seen.
-        people_left_out: Of a collection, those who are in no pair because the model has seen them.
-        overlap_unchecked: Whether the model saw nameless celebrities, who may be among these people.
-    """
-
-    pairs: int
-    accuracy: float
-    standard_error: float
-    auc: float | None
-    false_accepts: int
-    false_rejects: int
-    failed: int
-    seen: int = 0
-    people_left_out: int = 0
-    overlap_unchecked: bool = False
 
 
 def evaluate(
@@ -91,20 +67,5 @@ def _labelled_pairs(pair_list: Path, root: Path | None) -> list[ListedPair]:
 
 
 def _measure(model: TrainedModel, pairs: list[ListedPair], far: float | None) -> Evaluation:
-    return summarise(score_with_progress(model, pairs, far, "Its pairs count as wrong"))
-
-
-def summarise(scored: list[ScoredPair]) -> Evaluation:
-    labels = np.array([row.pair.same for row in scored])
-    probabilities = np.array([row.result.probability if row.result else np.nan for row in scored])
-    failed = np.isnan(probabilities)
-    correct = np.array([row.result is not None and row.result.same == row.pair.same for row in scored])
-    return Evaluation(
-        pairs=len(scored),
-        accuracy=float(correct.mean()),
-        standard_error=standard_error(correct, np.array([row.pair.fold or 0 for row in scored])),
-        auc=area_under_roc(labels, probabilities),
-        false_accepts=int(np.sum(~correct & ~failed & ~labels)),
-        false_rejects=int(np.sum(~correct & ~failed & labels)),
-        failed=int(failed.sum()),
-    )
+    scored = score_with_progress(model, pairs, far, "Its pairs count as wrong")
+    return summarise(scored, model.manifest.threshold_at(far))

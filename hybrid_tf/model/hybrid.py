@@ -1,7 +1,7 @@
 """The hybrid network (Figure 2): ConvNets that extract relational features, and RBMs that classify them."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import keras
@@ -15,6 +15,8 @@ from hybrid_tf.model.modes import MODES, exchanged, input_modes
 from hybrid_tf.model.structures import Full
 
 Crops = Mapping[str, Any]
+# From a number of hidden units to a layer that maps features [B, K] to log p(y | x) [B, 2].
+Classifier = Callable[[int], keras.Layer]
 
 
 def feature_shape(architecture: Architecture) -> tuple[int, int, int]:
@@ -63,17 +65,28 @@ class Heads(keras.Model):
     how many devices share the batch.
     """
 
-    def __init__(self, architecture: Architecture, count: int) -> None:
+    def __init__(
+        self,
+        architecture: Architecture,
+        count: int,
+        classifier: Classifier = ClassificationRBM,
+        shape: tuple[int, ...] | None = None,
+    ) -> None:
+        """The studies give another `classifier`, or features of another `shape`."""
         super().__init__()
-        regions, modes, width = feature_shape(architecture)
+        regions, modes, width = shape or feature_shape(architecture)
         self._size = math.prod((regions, modes, width))
         # One value for all modes, so that standardising commutes with the exchange.
         self.mean = self.add_weight((regions, 1, width), "zeros", trainable=False, name="mean")
         self.scale = self.add_weight((regions, 1, width), "ones", trainable=False, name="scale")
-        self.rbms = [ClassificationRBM(architecture.hidden_units) for _ in range(count)]
+        self.rbms = [classifier(architecture.hidden_units) for _ in range(count)]
         for rbm in self.rbms:
             rbm.build((None, self._size + bool(architecture.identity)))
         self.built = True
+
+    def standardise_by(self, mean: Any, scale: Any) -> None:
+        self.mean.assign(mean)
+        self.scale.assign(scale)
 
     def call(self, inputs: Mapping[str, Any]) -> Any:
         features = (ops.cast(inputs["features"], "float32") - self.mean) * self.scale
@@ -99,13 +112,18 @@ class Hybrid(keras.Model):
     Under SGD it gives them their own learning rate.
     """
 
-    def __init__(self, architecture: Architecture, convnet_gradient_scale: float = 1.0) -> None:
+    def __init__(
+        self,
+        architecture: Architecture,
+        convnet_gradient_scale: float = 1.0,
+        classifier: Classifier = ClassificationRBM,
+    ) -> None:
         super().__init__()
         self._architecture = architecture
         self._gradient_scale = convnet_gradient_scale
         self.features = RelationalFeatures(architecture)
         self.identity = IdentitySignal(architecture) if architecture.identity else None
-        self.heads = Heads(architecture, architecture.heads)
+        self.heads = Heads(architecture, architecture.heads, classifier)
         self.built = True
 
     def call(self, inputs: Mapping[str, Any]) -> Any:

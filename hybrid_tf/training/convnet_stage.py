@@ -96,7 +96,11 @@ def _fit_of(run: Run, network: Network) -> Fit:
 
 def train_groups(run: Run, strategy: tf.distribute.Strategy, names: Iterable[str]) -> None:
     groups = network_groups(run)
-    left = [job for name in names for job in groups[name] if job.fit.pairs_left()]
+    train_jobs([job for name in names for job in groups[name]], strategy)
+
+
+def train_jobs(jobs: Iterable[ConvNetJob], strategy: tf.distribute.Strategy) -> None:
+    left = [job for job in jobs if job.fit.pairs_left()]
     # The long jobs first, so that no core idles at the end.
     left.sort(key=lambda job: job.warm_start is not None)
     with progress_bar("Stage 1, ConvNets", sum(job.fit.pairs_left() for job in left)) as bar:

@@ -36,6 +36,7 @@ class Score:
     epoch: int
     loss: float
     accuracy: float
+    training_accuracy: float | None = None
 
 
 @dataclass(frozen=True)
@@ -137,7 +138,7 @@ class Fit:
                     _Progress(schedule.pairs, len(batches), advance),
                 ],
             ).history
-            score = Score(epoch + 1, logs["val_loss"][0], logs["val_accuracy"][0])
+            score = Score(epoch + 1, logs["val_loss"][0], logs["val_accuracy"][0], logs["accuracy"][0])
             if not math.isfinite(score.loss):
                 raise HybridTFError(
                     f"{self._checkpoint}: training diverged; start a new run with another --seed"

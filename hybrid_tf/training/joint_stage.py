@@ -13,7 +13,7 @@ from hybrid_tf.model.identity import IdentitySignal
 from hybrid_tf.progress import progress_bar
 from hybrid_tf.training.batches import Samples, with_dropout
 from hybrid_tf.training.fitting import Fit, Fitted
-from hybrid_tf.training.rbm_stage import VOTES_OBJECTIVE, joined_head_weights, vote_labels
+from hybrid_tf.training.rbm_stage import RBMS, VOTES_OBJECTIVE, Top, joined_head_weights, vote_labels
 from hybrid_tf.training.run import Run
 
 
@@ -40,9 +40,10 @@ def _assemble(
     convnets: list[Fitted],
     identity: IdentitySignal | None,
     rbms: list[Fitted],
+    top: Top,
 ) -> Hybrid:
     with strategy.scope():
-        hybrid = Hybrid(run.recipe.architecture, run.recipe.convnet_gradient_scale)
+        hybrid = Hybrid(run.recipe.architecture, run.recipe.convnet_gradient_scale, top.classifier)
     for convnet, fitted in zip(hybrid.features.convnets, convnets, strict=True):
         convnet.set_weights(fitted.weights)
     if hybrid.identity and identity:
@@ -57,16 +58,22 @@ def fine_tune(
     convnets: list[Fitted],
     identity: IdentitySignal | None,
     rbms: list[Fitted],
+    top: Top = RBMS,
 ) -> list[Fitted]:
     """Returns a result for each hybrid. Where no epoch does better on validation, it keeps its start."""
     recipe = run.recipe
-    fits = [Fit(run.folder, f"hybrids/{index}", recipe.joint) for index in range(recipe.hybrids)]
+    fits = [Fit(run.folder, f"{top.prefix}hybrids/{index}", recipe.joint) for index in range(recipe.hybrids)]
     with progress_bar("Stage 3, fine-tuning", sum(fit.pairs_left() for fit in fits)) as bar:
         for index, fit in enumerate(fits):
             if not fit.pairs_left():
                 continue
             hybrid = _assemble(
-                run, strategy, convnets, identity, rbms[index * recipe.heads : (index + 1) * recipe.heads]
+                run,
+                strategy,
+                convnets,
+                identity,
+                rbms[index * recipe.heads : (index + 1) * recipe.heads],
+                top,
             )
             validation = _samples(run, run.data.split("validation"), run.validation_pairs())
             training = functools.partial(_epoch_samples, run, fit.name)

@@ -2,14 +2,15 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 from keras import ops
 
 from hybrid_tf.data.sampling import Pairs
-from hybrid_tf.model.hybrid import Heads, feature_shape, same_probability
+from hybrid_tf.layers import ClassificationRBM
+from hybrid_tf.model.hybrid import Classifier, Heads, feature_shape, same_probability
 from hybrid_tf.model.identity import IdentitySignal
 from hybrid_tf.progress import progress_bar
 from hybrid_tf.training.batches import Samples, with_dropout
@@ -20,6 +21,16 @@ from hybrid_tf.training.run import Run
 
 # The paper fits no threshold: a pair goes to the likelier class.
 THRESHOLD = 0.5
+
+
+class Top(NamedTuple):
+    """What stands on the features, and where in the run its checkpoints go."""
+
+    classifier: Classifier
+    prefix: str
+
+
+RBMS = Top(ClassificationRBM, "")
 
 
 def _negative_log_likelihood(labels: Any, votes: Any) -> Any:
@@ -37,7 +48,7 @@ def vote_labels(same: np.ndarray) -> np.ndarray:
     return same.astype(np.float32)[:, None]
 
 
-def _samples(inputs: dict[str, np.ndarray], same: np.ndarray, order: np.ndarray) -> Samples:
+def feature_samples(inputs: dict[str, np.ndarray], same: np.ndarray, order: np.ndarray) -> Samples:
     return Samples(
         len(order),
         lambda rows: (
@@ -45,6 +56,11 @@ def _samples(inputs: dict[str, np.ndarray], same: np.ndarray, order: np.ndarray)
             vote_labels(same[order[rows]]),
         ),
     )
+
+
+def pool_pairs(run: Run) -> Pairs:
+    assert run.recipe.feature_pool
+    return run.data.split("rbm").draw(run.recipe.feature_pool.pairs, run.random("feature pool"))
 
 
 class _Source:
@@ -59,12 +75,12 @@ class _Source:
         }
         pairs = run.validation_pairs()
         inputs = self._inputs("validation", pairs, extractor.stored("validation", pairs))
-        self.validation = _samples(inputs, pairs.same, np.arange(len(pairs.same)))
+        self.validation = feature_samples(inputs, pairs.same, np.arange(len(pairs.same)))
 
         self._pool: tuple[dict[str, np.ndarray], np.ndarray] | None = None
         self.standardisation: tuple[np.ndarray, np.ndarray] | None = None
         if pool := run.recipe.feature_pool:
-            pairs = run.data.split("rbm").draw(pool.pairs, run.random("feature pool"))
+            pairs = pool_pairs(run)
             features = extractor.stored("rbm", pairs)
             self._pool = self._inputs("rbm", pairs, features), pairs.same
             deviation = pool.deviation_with_identity if identity else pool.deviation
@@ -80,34 +96,40 @@ class _Source:
         if self._pool:
             inputs, same = self._pool
             resample = run.random(head, "resample").integers(len(same), size=len(same))
-            samples = _samples(inputs, same, np.resize(rng.permutation(resample), count))
+            samples = feature_samples(inputs, same, np.resize(rng.permutation(resample), count))
         else:
             people = run.data.split("rbm")
             pairs = people.draw(count, rng)
             inputs = self._inputs("rbm", pairs, self._extractor.extract(people, pairs))
-            samples = _samples(inputs, pairs.same, rng.permutation(count))
+            samples = feature_samples(inputs, pairs.same, rng.permutation(count))
         return with_dropout(samples, feature_shape(run.recipe.architecture), run.recipe.dropout, rng)
 
 
 def train_rbms(
-    run: Run, strategy: tf.distribute.Strategy, convnets: list[Fitted], identity: IdentitySignal | None
+    run: Run,
+    strategy: tf.distribute.Strategy,
+    convnets: list[Fitted],
+    identity: IdentitySignal | None,
+    top: Top = RBMS,
 ) -> list[Fitted]:
     """Returns a result for each head of each hybrid. Its weights are those of a Heads with one RBM."""
     recipe = run.recipe
-    fits = [Fit(run.folder, f"rbms/{index}", recipe.rbm) for index in range(recipe.hybrids * recipe.heads)]
+    fits = [
+        Fit(run.folder, f"{top.prefix}rbms/{index}", recipe.rbm)
+        for index in range(recipe.hybrids * recipe.heads)
+    ]
     if left := [fit for fit in fits if fit.pairs_left()]:
         source = _Source(run, FeatureExtractor(run, convnets), identity)
         with progress_bar("Stage 2, RBMs", sum(fit.pairs_left() for fit in left)) as bar:
             for fit in left:
                 run.seed_initial_weights(fit.name)
                 with strategy.scope():
-                    head = Heads(recipe.architecture, count=1)
+                    head = Heads(recipe.architecture, 1, top.classifier)
                 if parent := run.parent_model():
                     hybrid, index = divmod(fits.index(fit), recipe.heads)
                     head.rbms[0].set_weights(parent.heads(hybrid).rbms[index].get_weights())
                 if source.standardisation:
-                    head.mean.assign(source.standardisation[0])
-                    head.scale.assign(source.standardisation[1])
+                    head.standardise_by(*source.standardisation)
                 training: Callable[[int], Samples] = functools.partial(source.samples, fit.name)
                 fitted = fit.run(
                     head,

@@ -25,9 +25,7 @@ from hybrid_tf.training.run import Run
 
 def train(run: Run, strategy: tf.distribute.Strategy) -> Manifest:
     """Does whatever is left of a run. The model lands in `run.model_folder`."""
-    run.claim_folder()
-    with _holding(run, network_groups(run)):
-        remove_drafts(run.folder)
+    with alone_in(run):
         return Manifest.read(run.model_folder) if run.model_folder.exists() else _train_stages(run, strategy)
 
 
@@ -44,8 +42,16 @@ def train_part(run: Run, strategy: tf.distribute.Strategy, part: int, parts: int
 
 
 @contextmanager
-def _holding(run: Run, groups: Iterable[str]) -> Iterator[None]:
+def alone_in(run: Run) -> Iterator[None]:
     """Whoever holds every group of networks has the run to themselves."""
+    run.claim_folder()
+    with _holding(run, network_groups(run)):
+        remove_drafts(run.folder)
+        yield
+
+
+@contextmanager
+def _holding(run: Run, groups: Iterable[str]) -> Iterator[None]:
     with ExitStack() as locks:
         for group in groups:
             locks.enter_context(locked(run.folder, group))

@@ -1,26 +1,9 @@
-import json
-
 import pytest
 
 from hybrid_tf import HybridTFError
 from hybrid_tf.evaluation.evaluate import evaluate
 from hybrid_tf.model.manifest import BUNDLED_MODEL
 from tests.support import in_this_process
-
-
-def test_a_pair_that_fails_counts_as_wrong(portraits, tmp_path):
-    rows = ["collins.png,collins_altered.jpg,1", "collins.png,hopper.jpg,0", "collins.png,hopper.jpg,1"]
-    (tmp_path / "pairs.csv").write_text("\n".join([*rows, "wall.png,hopper.jpg,0", "gone.jpg,hopper.jpg,0"]))
-    done = in_this_process("evaluate", "--pairs", tmp_path / "pairs.csv", "--root", portraits, "--json")
-    result = json.loads(done.stdout)
-    assert [result[key] for key in ("pairs", "accuracy", "failed", "false_accepts", "false_rejects")] == [
-        5,
-        0.4,
-        2,
-        0,
-        1,
-    ]
-    assert "wall.png: no face" in done.stderr
 
 
 @pytest.mark.parametrize(

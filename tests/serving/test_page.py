@@ -1,14 +1,11 @@
 """The page, in headless Chromium."""
 
-import shutil
-
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.photo_kinds import encoded, oriented
 
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
 expect.set_options(timeout=60_000)
 
 DROP = """(element, files) => {
@@ -18,16 +15,6 @@ DROP = """(element, files) => {
   }
   element.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser(hopper, tmp_path_factory):
-    """Its camera shows Grace Hopper."""
-    video = tmp_path_factory.mktemp("camera") / "camera.mjpeg"
-    video.write_bytes(encoded(hopper.crop((0, 0, 512, 384)).resize((640, 480)), "JPEG"))
-    camera = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={video}"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=camera)
 
 
 @pytest.fixture

@@ -1,0 +1,51 @@
+"""`hybrid-tf study`. It needs the `train` extra."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hybrid_tf.cli.options import (
+    Devices,
+    RecipeName,
+    Seed,
+    named_recipe,
+    require_extra,
+    start_with_train_extra,
+)
+from hybrid_tf.errors import HybridTFError
+from hybrid_tf.studies import NAMES
+
+
+def study(
+    name: Annotated[str, typer.Argument(metavar="NAME", help=f"One of {', '.join(NAMES)}.")],
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="A prepared dataset.")],
+    output: Annotated[
+        Path,
+        typer.Option(metavar="RUN", help="A training run, or a new folder. Results land in RUN/studies."),
+    ],
+    recipe: RecipeName = "fast",
+    full: Annotated[
+        bool, typer.Option("--full", help="The paper's sizes: every region, five repeats.")
+    ] = False,
+    repeats: Annotated[int | None, typer.Option(min=1, metavar="N", show_default="3; with --full, 5")] = None,
+    devices: Devices = None,
+    seed: Seed = 0,
+) -> None:
+    """Repeat one of the paper's studies, and print its table. The same command again resumes."""
+    if name not in NAMES:
+        raise HybridTFError(f"{name}: no such study; choose from {', '.join(NAMES)}")
+    settings = named_recipe(recipe)
+    require_extra("train", "sklearn")
+    start_with_train_extra()
+    from hybrid_tf.data.prepared import PreparedData
+    from hybrid_tf.studies.bench import Bench
+    from hybrid_tf.studies.running import run_study
+    from hybrid_tf.training.devices import choose_strategy
+    from hybrid_tf.training.run import Run
+
+    strategy = choose_strategy(devices)
+    run = Run(output, PreparedData.find(data), settings, seed)
+    table = run_study(name, Bench(run, strategy, full, repeats or (5 if full else 3)))
+    print(table.read_text(encoding="utf-8"), end="")
+    typer.echo(f"This is in {table}, beside its .json and its plot.", err=True)

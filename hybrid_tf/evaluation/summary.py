@@ -1,0 +1,172 @@
+"""Every figure of an evaluation. `--json` prints this, and `--report` draws it."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hybrid_tf.evaluation.metrics import Roc, standard_error
+from hybrid_tf.evaluation.scores import ScoredPair
+
+_RATES = (0.1, 0.01, 0.001)
+_BINS, _ROC_POINTS, _MISTAKES_OF_A_KIND = 10, 300, 6
+
+
+@dataclass(frozen=True)
+class Tally:
+    """`matches` of the pairs show one person. `failed` pairs could not be scored, and count as wrong."""
+
+    pairs: int
+    matches: int
+    accuracy: float
+    standard_error: float
+    auc: float | None
+    false_accepts: int
+    false_rejects: int
+    failed: int
+
+
+@dataclass(frozen=True)
+class TrueAccepts:
+    """At the false-accept rate `far`, with a 95% interval. The figures are None with too few pairs."""
+
+    far: float
+    rate: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True)
+class Bin:
+    """The pairs with a probability in a range. `same_share` weighs the two kinds of pair alike."""
+
+    low: float
+    high: float
+    same: int
+    different: int
+    mean_probability: float | None
+    same_share: float | None
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """`same` is the label. `boxes` are of the faces that were compared."""
+
+    photos: tuple[str, ...]
+    boxes: tuple[tuple[int, int, int, int], ...]
+    probability: float
+    same: bool
+
+
+@dataclass(frozen=True)
+class Evaluation(Tally):
+    """
+    Attributes:
+        roc: Rates of (false accepts, true accepts).
+        failures: How many pairs each error cost.
+        seen: Pairs that show someone whom the model has seen.
+        people_left_out: Of a collection, those who are in no pair because the model has seen them.
+        overlap_unchecked: Whether the model saw nameless celebrities, who may be among these people.
+    """
+
+    threshold: float
+    equal_error_rate: float | None
+    true_accepts: list[TrueAccepts]
+    roc: list[tuple[float, float]]
+    bins: list[Bin]
+    folds: dict[str, Tally]
+    groups: dict[str, Tally]
+    failures: dict[str, int]
+    worst_mistakes: list[Mistake]
+    seen: int = 0
+    people_left_out: int = 0
+    overlap_unchecked: bool = False
+
+    def caveats(self) -> list[str]:
+        caveats = [
+            (self.people_left_out, "The {} people whom the model has seen are in none of these pairs."),
+            (self.seen, "The model has seen people in {} of these pairs, so this is no test score."),
+            (self.overlap_unchecked, "This score is overlap unchecked: CelebA's people may be among these."),
+        ]
+        return [text.format(count) for count, text in caveats if count]
+
+
+def summarise(scored: Sequence[ScoredPair], threshold: float) -> Evaluation:
+    labels, probabilities = _columns(scored)
+    roc = Roc.of(labels, probabilities)
+    return Evaluation(
+        **vars(_tally(scored)),
+        threshold=threshold,
+        equal_error_rate=roc.equal_error_rate if roc else None,
+        true_accepts=[TrueAccepts(far, *((roc and roc.true_accepts_at(far)) or ())) for far in _RATES],
+        roc=roc.points(_ROC_POINTS) if roc else [],
+        bins=_bins(labels, probabilities),
+        folds=_tallies(scored, lambda row: row.pair.fold),
+        groups=_tallies(scored, lambda row: row.pair.group),
+        failures=dict(Counter(row.error for row in scored if row.error).most_common()),
+        worst_mistakes=_worst_mistakes(scored),
+    )
+
+
+def _columns(scored: Sequence[ScoredPair]) -> tuple[np.ndarray, np.ndarray]:
+    labels = np.array([row.pair.same for row in scored])
+    return labels, np.array([row.result.probability if row.result else np.nan for row in scored])
+
+
+def _tally(scored: Sequence[ScoredPair]) -> Tally:
+    labels, probabilities = _columns(scored)
+    failed, roc = np.isnan(probabilities), Roc.of(labels, probabilities)
+    correct = np.array([row.result is not None and row.result.same == row.pair.same for row in scored])
+    return Tally(
+        pairs=len(scored),
+        matches=int(labels.sum()),
+        accuracy=float(correct.mean()),
+        standard_error=standard_error(correct, np.array([row.pair.fold or 0 for row in scored])),
+        auc=roc.area if roc else None,
+        false_accepts=int(np.sum(~correct & ~failed & ~labels)),
+        false_rejects=int(np.sum(~correct & ~failed & labels)),
+        failed=int(failed.sum()),
+    )
+
+
+def _tallies(scored: Sequence[ScoredPair], key: Callable[[ScoredPair], object]) -> dict[str, Tally]:
+    """Letter case makes no difference."""
+    parts: dict[str, list[ScoredPair]] = {}
+    for row in scored:
+        if key(row) is not None:
+            parts.setdefault(str(key(row)).casefold(), []).append(row)
+    return {str(key(rows[0])): _tally(rows) for rows in parts.values()}
+
+
+def _bins(labels: np.ndarray, probabilities: np.ndarray) -> list[Bin]:
+    labels, probabilities = labels[~np.isnan(probabilities)], probabilities[~np.isnan(probabilities)]
+    # A probability assumes that half of all pairs match.
+    weights = 1 / np.where(labels, labels.sum(), (~labels).sum())
+    bins = []
+    for index in range(_BINS):
+        inside = np.minimum(np.floor(probabilities * _BINS), _BINS - 1) == index
+        mean, share = (
+            float(np.average(values[inside], weights=weights[inside])) if inside.any() else None
+            for values in (probabilities, labels)
+        )
+        counts = int(np.sum(inside & labels)), int(np.sum(inside & ~labels))
+        bins.append(Bin(index / _BINS, (index + 1) / _BINS, *counts, mean, share))
+    return bins
+
+
+def _worst_mistakes(scored: Sequence[ScoredPair]) -> list[Mistake]:
+    """The surest false accepts, then the surest false rejects."""
+    mistakes = [
+        Mistake(
+            tuple(map(str, row.pair.paths)),
+            tuple(face.box for face in row.result.faces),
+            row.result.probability,
+            not row.result.same,
+        )
+        for row in scored
+        if row.result and row.result.same != row.pair.same
+    ]
+    mistakes.sort(key=lambda mistake: mistake.probability)
+    accepts, rejects = ([each for each in mistakes if each.same == label] for label in (False, True))
+    return accepts[::-1][:_MISTAKES_OF_A_KIND] + rejects[:_MISTAKES_OF_A_KIND]

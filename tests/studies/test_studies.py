@@ -1,0 +1,74 @@
+"""Every study, at the smallest size that has all its parts."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from PIL import Image
+
+from hybrid_tf import HybridTFError
+from hybrid_tf.data.prepared import PreparedData
+from hybrid_tf.studies import NAMES, structures
+from hybrid_tf.studies.bench import Bench
+from hybrid_tf.studies.findings import Findings
+from hybrid_tf.training import convnet_stage
+from hybrid_tf.training.features import FeatureExtractor
+from hybrid_tf.training.fitting import Fit
+from hybrid_tf.training.recipes import RECIPES
+from hybrid_tf.training.run import Run
+from tests.support import in_this_process
+from tests.training.test_stages import TINY_FAST
+
+pytestmark = pytest.mark.xdist_group("studies")
+RECIPE = replace(
+    TINY_FAST,
+    regions=("eyes_small_colour", "jaw_small_colour"),
+    feature_pool=replace(TINY_FAST.feature_pool, pairs=40),
+)
+CELLS = dict(zip(NAMES, (7, 3, 4, 4, 20, 9, 4), strict=True))
+
+
+@pytest.fixture(scope="module")
+def run(own_data, tmp_path_factory):
+    return Run(tmp_path_factory.mktemp("studied"), PreparedData.find(own_data), RECIPE)
+
+
+@pytest.fixture
+def study(run, monkeypatch):
+    monkeypatch.setitem(RECIPES, "tiny", RECIPE)
+    monkeypatch.setattr(structures, "_EPOCHS", 2)
+    monkeypatch.setattr(convnet_stage, "_MOST_WORKERS", 1)
+    options = ("--output", run.folder, "--recipe", "tiny", "--repeats", 1)
+    return lambda name: in_this_process("study", name, run.data.folder, *options).stdout
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_study_writes_its_table_and_plot_and_trains_nothing_twice(study, run, name, monkeypatch):
+    table, findings = study(name), Findings.read(run.folder / f"studies/{name}.json")
+    assert table == findings.markdown() and len(findings.cells) == CELLS[name] and findings.claims
+    assert all(0 <= cell.percent <= 100 and cell.standard_error >= 0 for cell in findings.cells)
+    assert np.asarray(Image.open(run.folder / f"studies/{name}.png").convert("L")).std() > 10
+    monkeypatch.delattr(Fit, "run")
+    monkeypatch.delattr(FeatureExtractor, "extract")
+    assert study(name) == table
+
+
+def test_eight_modes_give_the_models_own_region_votes(study, run):
+    study("modes")
+    bench = Bench(run, tf.distribute.get_strategy())
+    votes = FeatureExtractor(run, bench.convnets).convnets.region_votes(bench.hidden.test.astype(np.float32))
+    expected = 100 * np.mean((votes.numpy() > 0) == bench.pairs["test"].same[:, None])
+    assert Findings.read(run.folder / "studies/modes.json").cells[2].percent == pytest.approx(
+        expected, abs=1e-3
+    )
+
+
+def test_a_cache_of_other_people_is_refused(study, run):
+    study("filters")
+    path = run.folder / "studies/cache.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"people": "others"}))
+    with pytest.raises(HybridTFError, match="made with other people"):
+        study("filters")
+    path.unlink()
