@@ -66,6 +66,11 @@ def _write_rows(path: Path, rows: Sequence[Row]) -> None:
         table.writerows(rows)
 
 
+def scored_recipe(name: str) -> Recipe:
+    """Every decision is at 0.5, so no other threshold is needed."""
+    return replace(named_recipe(name), calibration_pairs=0)
+
+
 def settings_tag(recipe: Recipe, folds_a_run: int) -> str:
     """Tells apart runs whose scores must not be mixed."""
     digest = hashlib.sha256(json.dumps([asdict(recipe), folds_a_run]).encode()).hexdigest()
@@ -122,8 +127,7 @@ def main(
     most_runs: Annotated[int, typer.Option(min=0, metavar="N", help="Stop after this many runs.")] = 10,
 ) -> None:
     """Run the folds that FILE lacks, and print the accuracy over all that it has."""
-    # Every decision is at 0.5, so no other threshold is needed.
-    settings = replace(named_recipe(recipe), calibration_pairs=0)
+    settings = scored_recipe(recipe)
     lfw, rows = Lfw.in_folder(lfw_folder), read_rows(results)
     tag = settings_tag(settings, folds_a_run)
     if any(row.get("settings") != tag for row in rows):

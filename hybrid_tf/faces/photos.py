@@ -22,6 +22,7 @@ TOO_MANY_BYTES = f"larger than {MOST_BYTES >> 20} MiB"
 TOO_MANY_PIXELS = f"more than {MOST_PIXELS // 10**6} megapixels"
 # Named, because Pillow would otherwise also hand EPS files to Ghostscript.
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "PPM", "GIF")
+_PIXELS_A_STRIP = 200_000
 _SUFFIX = re.compile(r"\.(jpe?g|jfif|png|webp|hei[cf]|avif|tiff?|bmp|p[gpn]m|gif)$", re.IGNORECASE)
 
 
@@ -113,4 +114,14 @@ def _upright_rgb(image: Image.Image, name: str) -> np.ndarray:
     if image.mode.startswith("I"):
         # Pillow's own conversion clips 16-bit grey at 255, which leaves a white picture.
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    return _rgb_array(image)
+
+
+def _rgb_array(image: Image.Image) -> np.ndarray:
+    """In strips, which stay in the cache. Pillow would copy a large photo whole, twice."""
+    pixels = np.empty((image.height, image.width, 3), np.uint8)
+    rows = max(1, _PIXELS_A_STRIP // image.width)
+    for top in range(0, image.height, rows):
+        strip = image.crop((0, top, image.width, min(top + rows, image.height)))
+        pixels[top : top + rows] = strip if strip.mode == "RGB" else strip.convert("RGB")
+    return pixels

@@ -1,0 +1,66 @@
+"""Fills the docs' marked tables, and draws their plots, from the files in `benchmarks/results`."""
+
+import re
+from pathlib import Path
+
+import typer
+from matplotlib.figure import Figure
+
+from benchmarks import lfw_view2
+from benchmarks.accuracy_table import STEPS
+from hybrid_tf.evaluation.metrics import Roc
+from hybrid_tf.evaluation.plots import draw_roc
+from hybrid_tf.storage import staged, write_text
+from hybrid_tf.studies import NAMES
+from hybrid_tf.studies.findings import Findings
+from hybrid_tf.studies.plots import write_plot
+
+DOCS = Path(__file__).parents[1] / "docs"
+_STUDIES = lfw_view2.RESULTS.with_name("studies")
+_MARKED = re.compile(r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_FOLDS_A_RUN = 2
+
+
+def _studies() -> list[Findings]:
+    return sorted(map(Findings.read, _STUDIES.glob("*.json")), key=lambda each: NAMES.index(each.name))
+
+
+def _block(name: str) -> str:
+    if name == "view2":
+        return lfw_view2.report(lfw_view2.read_rows(lfw_view2.RESULTS), _FOLDS_A_RUN) + "\n"
+    sections = [
+        f"### `{each.name}`\n\n{each.markdown()}\n![The plot of `{each.name}`](plots/{each.name}.png)\n"
+        for each in _studies()
+    ]
+    return (
+        "\n".join(sections)
+        or "The studies have run only at the size of the tests, so there are no figures.\n"
+    )
+
+
+def filled(page: str) -> str:
+    return _MARKED.sub(lambda match: match[1] + _block(match[2]) + match[3], page)
+
+
+def _write_roc(path: Path) -> None:
+    scores = lfw_view2.as_columns(lfw_view2.read_rows(lfw_view2.RESULTS))
+    figure = Figure(figsize=(6, 4.4), layout="constrained")
+    axes = figure.subplots(subplot_kw={"title": f"{len(scores['label']):,} pairs of LFW's View 2"})
+    for column in ("probability", "paper_architecture"):
+        draw_roc(axes, Roc(scores["label"] == 1, scores[column]).points(1_000), STEPS[column])
+    axes.legend(loc="lower right")
+    with staged(path) as draft:
+        figure.savefig(draft, dpi=100)
+
+
+def main() -> None:
+    """Rewrite the generated parts of docs/."""
+    for page in DOCS.glob("*.md"):
+        write_text(page, filled(page.read_text(encoding="utf-8")))
+    for findings in _studies():
+        write_plot(findings, DOCS / f"plots/{findings.name}.png")
+    _write_roc(DOCS / "plots/view2.png")
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,52 @@
+"""The manual against the product."""
+
+import re
+import shlex
+
+import pytest
+import typer.main
+
+from benchmarks import lfw_view2, pages
+from hybrid_tf.cli.main import app
+from tests.support import ROOT
+
+PAGES = [ROOT / "README.md", ROOT / "saved_models/lfw_fast/README.md", *sorted(pages.DOCS.glob("*.md"))]
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+def test_generated_tables_are_those_of_the_committed_results():
+    texts = [page.read_text() for page in PAGES]
+    assert [pages.filled(text) for text in texts] == texts
+    assert (
+        lfw_view2.report(lfw_view2.read_rows(lfw_view2.RESULTS), 2) in (pages.DOCS / "results.md").read_text()
+    )
+
+
+def test_view_2s_committed_scores_are_of_its_pairs_in_order_and_of_todays_recipe(lfw):
+    rows, pairs = lfw_view2.read_rows(lfw_view2.RESULTS), lfw.pairs("pairs.txt")
+    expected = [(pair.fold, index % 600 + 1, pair.same) for index, pair in enumerate(pairs)]
+    assert [(int(row["fold"]), int(row["pair"]), row["label"] == "1") for row in rows] == expected[
+        : len(rows)
+    ]
+    assert {row["settings"] for row in rows} == {lfw_view2.settings_tag(lfw_view2.scored_recipe("fast"), 2)}
+
+
+@every_page
+def test_links_lead_to_files_and_headings(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+@every_page
+def test_every_command_and_option_exists(page):
+    for line in re.findall(r"^hybrid-tf (.*)", page.read_text(), re.MULTILINE):
+        words, command = shlex.split(re.sub(r"[][\\]", "", line), comments=True), typer.main.get_command(app)
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        ours = words[: words.index("--")] if "--" in words else words
+        known = {name for parameter in command.params for name in parameter.opts}
+        assert {word for word in ours if word.startswith("--")} <= known, line
