@@ -33,7 +33,8 @@ def test_view_2s_committed_scores_are_of_its_pairs_in_order_and_of_todays_recipe
 
 @every_page
 def test_links_lead_to_files_and_headings(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:
