@@ -41,7 +41,7 @@ def _measure(lfw: Lfw, copies: int, folder: Path) -> tuple[Measured, Measured]:
     splits = json.loads(next(data.glob("*/faces/*/dataset_info.json")).read_bytes())["splits"]
     faces = sum(int(length) for split in splits for length in split["shardLengths"])
     rejects = len((data / "rejects.csv").read_bytes().splitlines()) - 1
-    print(f"{photos:,} photos gave {faces:,} faces and {rejects:,} rejects; {prepare}", flush=True)
+    print(f"{photos:,} photos gave {faces:,} faces and {rejects:,} rejects", flush=True)
     return prepare, command_seconds(command, "train", data, "--output", folder / "run", "--recipe", "smoke")
 
 
