@@ -26,6 +26,6 @@ def test_the_wheel_verifies_outside_the_checkout(portraits, tmp_path):
     assert (installed / "hybrid_tf/serving/page/index.html").exists()
     assert (installed / "hybrid_tf/evaluation/report.html").exists()
     photos = portraits / "collins.png", portraits / "collins_altered.jpg"
-    assert run(
-        sys.executable, "-c", VERIFY_WITHOUT_EXTRAS, "verify", *photos, cwd=installed
-    ).stdout.startswith("same")
+    command = (sys.executable, "-c", VERIFY_WITHOUT_EXTRAS, "verify", *photos)
+    output = run(*command, cwd=installed, ONEDNN_VERBOSE="1").stdout
+    assert "\nsame (" in f"\n{output}" and ",convolution,ref" not in output

@@ -30,6 +30,10 @@ def _prelu(x: tf.Tensor, weights: Iterator[np.ndarray]) -> tf.Tensor:
 
 
 def _convolve(x: tf.Tensor, weights: Iterator[np.ndarray]) -> tf.Tensor:
+    if tf.executing_eagerly() and len(x) == 1:
+        # Without AVX-512, oneDNN convolves a batch of one by its reference code, hundreds of times slower,
+        # unless a graph shows that the kernel is constant.
+        return _convolve(tf.concat([x, x], 0), weights)[:1]
     return tf.nn.bias_add(tf.nn.conv2d(x, next(weights), 1, "VALID"), next(weights))
 
 
