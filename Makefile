@@ -8,13 +8,16 @@ override A := $(value A)
 override B := $(value B)
 export A B
 
-.PHONY: demo test lint saved-model
+.PHONY: demo test test-slow lint saved-model
 
 demo: $(VENV)/installed-demo
 	@$(BIN)/python examples/demo.py $${A:+"$$A"} $${B:+"$$B"}
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m 'not slow'
+
+test-slow: $(VENV)/installed-dev
+	$(BIN)/pytest --numprocesses 2 -m slow
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

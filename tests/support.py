@@ -39,7 +39,7 @@ def hybrid_tf(*arguments, **options):
 def in_this_process(*arguments, expect=0):
     """A command without the start-up. Bad input is raised, not printed."""
     done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert done.exit_code == expect, done.output
+    assert done.exit_code in (expect if isinstance(expect, tuple) else (expect,)), done.output
     return done
 
 

@@ -1,0 +1,80 @@
+"""The manual's commands as they stand, without their options in brackets, on few people and regions."""
+
+import re
+import shlex
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from hybrid_tf.training import convnet_stage
+from hybrid_tf.training.recipes import RECIPES
+from tests.support import IN_MEMORY, ROOT, in_this_process
+from tests.test_docs import PAGES
+from tests.training.test_stages import TINY_FAST
+
+# `serve` never returns, and has tests of its own. A bucket needs a cloud.
+NOT_RUN = re.compile(r"^serve|://BUCKET")
+TAKE_A_MODEL = ("verify", "search", "evaluate", "calibrate", "export", "beam score")
+
+pytestmark = pytest.mark.slow
+
+
+def blocks():
+    """Each code block's commands, unless an earlier block had the same."""
+    found = {}
+    for page in PAGES:
+        for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL):
+            lines = re.findall(r"^hybrid-tf (.*)", re.sub(r"\[.*\]|[#>].*", "", block), re.MULTILINE)
+            if lines := tuple(line.strip() for line in lines if not NOT_RUN.search(line)):
+                found.setdefault(lines, pytest.param(lines, id=f"{page.relative_to(ROOT)}: {lines[0]}"))
+    return list(found.values())
+
+
+@pytest.fixture
+def short_recipes(monkeypatch):
+    regions = ("nose_small_colour", "eyes_small_grey", "jaw_small_grey")
+    for name in RECIPES:
+        monkeypatch.setitem(RECIPES, name, replace(TINY_FAST, name=name, heads=1, regions=regions))
+    monkeypatch.setattr(convnet_stage, "_MOST_WORKERS", 1)
+
+
+@pytest.fixture
+def files(own_people, own_data, small_lfw, tiny_model, tmp_path, monkeypatch):
+    """A working folder with every input that the manual names."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    first, second, *_, stranger = sorted(own_people.glob("*_*/*_000[12].jpg"))
+    for names, target in {
+        "A.jpg one.jpg PROBE": first,
+        "B.jpg other.jpg": second,
+        "stranger.jpg": stranger,
+        "people PEOPLE SOURCE GALLERY": own_people,
+        "DATA": own_data,
+        "LFW_FOLDER": small_lfw,
+    }.items():
+        for name in names.split():
+            (tmp_path / name).symlink_to(target)
+    for name in ("pairs.csv", "PAIR_LIST", "FILE"):
+        (tmp_path / name).write_text("A.jpg,B.jpg,1\nA.jpg,stranger.jpg,0\n")
+    (tmp_path / "MANIFEST").write_text("A.jpg,a\nB.jpg,a\n")
+    replace(tiny_model, manifest=replace(tiny_model.manifest, seen=())).save(tmp_path / "bundled")
+    return tmp_path
+
+
+@pytest.mark.parametrize("lines", blocks())
+def test_a_block_of_commands_runs(lines, files, short_recipes, built_data):
+    if "data/hybrid_lfw" in lines[0]:
+        (files / "data").symlink_to(built_data)
+    for line in lines:
+        words = shlex.split(line.replace("study NAME", "study filters"))
+        if line.startswith(TAKE_A_MODEL) and "--model" not in words:
+            words += ["--model", "bundled"]
+        if line.startswith("prepare LFW_FOLDER") and "--only" not in words:
+            words += ["--only", "benchmark_pairs"]
+        if line.startswith(("prepare", "beam")):
+            words += ["--", *IN_MEMORY]
+        # A model of one region, or of three steps' training, may give either verdict.
+        done = in_this_process(*words, expect=(0, 1) if line.startswith(("verify", "search")) else 0)
+        assert done.output, line
+        shutil.rmtree(files / "DIR", ignore_errors=True)
