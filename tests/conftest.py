@@ -164,6 +164,13 @@ def tiny_model():
     return TrainedModel(replace(model.manifest, architecture=architecture, recipe=recipe), weights)
 
 
+@pytest.fixture(scope="session")
+def tiny_folder(tiny_model, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny") / "model"
+    tiny_model.save(folder)
+    return folder
+
+
 @pytest.fixture(scope="module")
 def browser(hopper, tmp_path_factory):
     """Its camera shows Grace Hopper."""

@@ -41,7 +41,7 @@ def on_a_full_disk(command, room):
     ) as process:
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (room, room))
         errors = process.stderr.read()
-    assert process.returncode == 2 and "Traceback" not in errors, errors
+    assert process.returncode == 2 and "Traceback" not in errors and "Generating" not in errors, errors
     return errors.splitlines()[-1]
 
 

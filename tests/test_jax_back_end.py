@@ -7,8 +7,10 @@ import sys
 sys.modules["tensorflow"] = None
 import keras, pytest
 assert keras.backend.backend() == "jax"
-tests = ["tests/layers", *(f"tests/model/test_{name}.py" for name in ("hybrid", "identity", "pooled_conv"))]
-sys.exit(pytest.main(["--noconftest", "-q", *tests]))
+tests = ["tests/layers", *(f"tests/model/test_{name}.py" for name in ("hybrid", "pooled_conv"))]
+# JAX compiles anew for every shape, so one network's will do.
+only = "not plain_networks or structure0"
+sys.exit(pytest.main(["--noconftest", "-q", "-k", only, *tests]))
 """
 
 

@@ -64,12 +64,12 @@ def test_the_explanation_is_blue_for_one_person_and_red_for_two(verifier, portra
     assert blueness("collins_altered.jpg") > 20 and blueness("hopper.jpg") < -20
 
 
-def test_threads_share_a_verifier_from_its_first_call(verifier, portraits):
+def test_threads_share_a_verifier_from_its_first_call(tiny_folder, portraits):
     pairs = list(itertools.combinations(["collins.png", "collins_altered.jpg", "hopper.jpg"], 2)) * 4
-    shared = Verifier.load()
+    shared, alone = Verifier.load(tiny_folder), Verifier.load(tiny_folder)
     with ThreadPoolExecutor(6) as threads:
         results = list(threads.map(lambda pair: shared.verify(*(portraits / name for name in pair)), pairs))
-    assert results == [verifier.verify(portraits / a, portraits / b) for a, b in pairs[:3]] * 4
+    assert results == [alone.verify(portraits / a, portraits / b) for a, b in pairs[:3]] * 4
 
 
 def test_the_bundled_model_is_small_and_whole():

@@ -38,6 +38,7 @@ def test_shares_count_in_part_and_probabilities_whole():
     assert correctness(scores, "probability") == pytest.approx([1, 0])
 
 
+@pytest.mark.slow
 def test_view_2_trains_without_a_fold_and_records_its_scores(
     built_data, small_lfw, tmp_path, monkeypatch, capsys
 ):

@@ -13,7 +13,8 @@ def test_cascade_agrees_with_the_mtcnn_package(portraits, name):
     from mtcnn import MTCNN
 
     photo = read_photo(portraits / name, name)
-    reference = max(MTCNN().detect_faces(photo), key=lambda face: face["box"][2])
+    # Twice, because oneDNN is slow on a batch of one.
+    reference = max(MTCNN().detect_faces([photo, photo])[0], key=lambda face: face["box"][2])
     x, y, width, height = reference["box"]
     [box] = detect_faces(photo.astype(np.float32))
     np.testing.assert_allclose(box, [x, y, x + width, y + height], atol=0.1 * height)

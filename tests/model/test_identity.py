@@ -1,5 +1,3 @@
-"""These run on the JAX back end too."""
-
 import numpy as np
 from scipy import ndimage
 

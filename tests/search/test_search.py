@@ -20,15 +20,15 @@ def folder(portraits, group_photo, tmp_path):
     return tmp_path / "album"
 
 
-def test_finds_a_face_in_a_group_and_exits_with_1_once_it_is_gone(folder, portraits, verifier, tmp_path):
+def test_finds_a_face_in_a_group_and_exits_with_1_once_it_is_gone(folder, portraits, tiny_folder, tmp_path):
     probe, group = portraits / "collins_altered.jpg", folder / "1999/group é.jpg"
-    command = ("search", probe, folder, "--cache", tmp_path / "cache")
+    command = ("search", probe, folder, "--cache", tmp_path / "cache", "--model", tiny_folder)
     found = json.loads(in_this_process(*command, "--json").stdout)
     assert [(hit["photo"], hit["same"]) for hit in found["matches"]] == [
         (str(group), True),
         (str(folder / "hopper.jpg"), False),
     ]
-    expected = verifier.verify(probe, group, faces="best")
+    expected = Verifier.load(tiny_folder).verify(probe, group, faces="best")
     assert found["matches"][0]["probability"] == pytest.approx(expected.probability, abs=1e-4)
     assert tuple(found["matches"][0]["box"]) == expected.faces[1].box
     assert found["faces"] == 3 and found["errors"][0].startswith(f"{folder / 'wall.png'}: no face")
