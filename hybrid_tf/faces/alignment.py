@@ -9,7 +9,7 @@ from hybrid_tf.faces.detection import extent, find_landmarks, rotation, shrink, 
 from hybrid_tf.faces.geometry import ANCHORS, CANVAS_HEIGHT, CANVAS_WIDTH
 
 # Larger faces are shrunk to this box height first: O-Net's patches and the warp sample without a filter.
-_LARGEST_BOX = 144.0
+LARGEST_BOX = 144.0
 # The canvas reaches this many box sides from the box's centre, at any tilt.
 _REACH = 1.75
 # O-Net underrates a larger tilt, so it looks again at the face turned upright.
@@ -31,7 +31,7 @@ def align_box(photo: tf.Tensor, box: tf.Tensor) -> AlignedFace:
     start = tf.clip_by_value(tf.floor(centre - _REACH * side), 0.0, extent(photo) - 1)
     stop = tf.clip_by_value(tf.math.ceil(centre + _REACH * side), start + 1, extent(photo))
     left, top, right, bottom = tf.unstack(tf.cast(tf.concat([start, stop], 0), tf.int32))
-    pixels, factors = shrink(photo[top:bottom, left:right], _LARGEST_BOX / side)
+    pixels, factors = shrink(photo[top:bottom, left:right], LARGEST_BOX / side)
 
     box = (box - tf.tile(start, [2])) * tf.tile(factors, [2])
     found = find_landmarks(pixels, box)

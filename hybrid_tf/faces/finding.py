@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from hybrid_tf.faces.alignment import PHOTO_SPEC, AlignedFace, align_box
+from hybrid_tf.faces.alignment import LARGEST_BOX, PHOTO_SPEC, AlignedFace, align_box
 from hybrid_tf.faces.detection import detect_faces, extent, rotation, shrink, transformed
 from hybrid_tf.faces.geometry import CANVAS_HEIGHT, CANVAS_WIDTH
 
@@ -67,8 +67,9 @@ def find_faces(photo: tf.Tensor) -> Faces:
 
     def look(number: tf.Tensor, _: Faces) -> tuple[tf.Tensor, Faces]:
         view = _View(*tf.unstack(tf.gather(tf.constant(_VIEWS, tf.float32), number)))
-        boxes = _by_prominence(_boxes_in(photo, view), extent(photo))[:_MOST_FACES]
-        return number + 1, _confirmed(photo, boxes, view.least_confidence)
+        pixels, factors = shrink(photo, view.side / tf.reduce_max(extent(photo)))
+        boxes = _by_prominence(_boxes_in(pixels, view) / tf.tile(factors, [2]), extent(photo))[:_MOST_FACES]
+        return number + 1, _confirmed(photo, pixels, boxes, view.least_confidence)
 
     return tf.while_loop(
         lambda number, faces: (number < views) & (tf.size(faces.boxes) == 0),
@@ -78,8 +79,7 @@ def find_faces(photo: tf.Tensor) -> Faces:
     )[1]
 
 
-def _boxes_in(photo: tf.Tensor, view: _View) -> tf.Tensor:
-    pixels, factors = shrink(photo, view.side / tf.reduce_max(extent(photo)))
+def _boxes_in(pixels: tf.Tensor, view: _View) -> tf.Tensor:
     size = tf.round(extent(pixels) * (1 + 2 * view.margin))
     # From the view's points to the shrunk photo's.
     turn = rotation(view.angle)
@@ -88,7 +88,7 @@ def _boxes_in(photo: tf.Tensor, view: _View) -> tf.Tensor:
     boxes = detect_faces(tf.cond(unchanged, lambda: pixels, lambda: transformed(pixels, turn, shift, size)))
     centres = tf.matmul((boxes[:, :2] + boxes[:, 2:]) / 2, turn, transpose_b=True) + shift
     halves = (boxes[:, 2:] - boxes[:, :2]) / 2
-    return tf.concat([centres - halves, centres + halves], 1) / tf.tile(factors, [2])
+    return tf.concat([centres - halves, centres + halves], 1)
 
 
 def _by_prominence(boxes: tf.Tensor, photo_extent: tf.Tensor) -> tf.Tensor:
@@ -98,10 +98,22 @@ def _by_prominence(boxes: tf.Tensor, photo_extent: tf.Tensor) -> tf.Tensor:
     return tf.gather(boxes, tf.argsort(prominence, direction="DESCENDING"))
 
 
-def _confirmed(photo: tf.Tensor, boxes: tf.Tensor, least_confidence: tf.Tensor) -> Faces:
+def _aligned(photo: tf.Tensor, shrunk: tf.Tensor, box: tf.Tensor) -> AlignedFace:
+    """A large face is taken from the shrunk photo, which saves a second pass over all its pixels."""
+    shrunk_box = box * tf.tile(extent(shrunk) / extent(photo), [2])
+    return align_box(
+        *tf.cond(
+            tf.reduce_max(shrunk_box[2:] - shrunk_box[:2]) >= 2 * LARGEST_BOX,
+            lambda: (tf.cast(tf.round(shrunk), tf.uint8), shrunk_box),
+            lambda: (photo, box),
+        )
+    )
+
+
+def _confirmed(photo: tf.Tensor, shrunk: tf.Tensor, boxes: tf.Tensor, least_confidence: tf.Tensor) -> Faces:
     """The cascade's mistakes mostly fall apart when their landmarks are refined."""
     aligned = tf.map_fn(
-        lambda box: align_box(photo, box),
+        lambda box: _aligned(photo, shrunk, box),
         boxes,
         fn_output_signature=AlignedFace(
             tf.TensorSpec(_SHAPES.images[1:], tf.uint8), tf.TensorSpec([5, 2]), tf.TensorSpec([])
