@@ -1,6 +1,8 @@
 """Writing so that a killed process leaves the old result or the new one, never half of either."""
 
+import errno
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,16 +16,22 @@ import numpy as np
 from hybrid_tf.errors import HybridTFError
 
 _DRAFT_PREFIX = ".incomplete-"
+_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
 @contextmanager
-def _naming(place: object) -> Iterator[None]:
-    """A failed write, as on a full disk, does not say where it was going."""
+def writing_to(place: object) -> Iterator[None]:
+    """Turns a failed write, Python's or TensorFlow's, into an OSError that says where it was going."""
     try:
         yield
     except OSError as error:
         if error.errno and not error.filename:
             error.filename = place
+        raise
+    except Exception as error:
+        for code in _NO_ROOM:
+            if os.strerror(code) in getattr(error, "message", ""):
+                raise OSError(code, os.strerror(code), place) from error
         raise
 
 
@@ -31,7 +39,7 @@ def _naming(place: object) -> Iterator[None]:
 def staged(target: Path) -> Iterator[Path]:
     """Yields a path at which to write a file or folder, and renames that to `target` on success."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    with _naming(target), tempfile.TemporaryDirectory(prefix=_DRAFT_PREFIX, dir=target.parent) as scratch:
+    with writing_to(target), tempfile.TemporaryDirectory(prefix=_DRAFT_PREFIX, dir=target.parent) as scratch:
         draft = Path(scratch, target.name)
         yield draft
         draft.replace(target)
@@ -61,7 +69,7 @@ def locked(folder: Path, name: str, wait: bool = False) -> Iterator[None]:
 
 def spilled(chunks: Iterable[np.ndarray], folder: Path | None) -> np.ndarray:
     """Joins chunks into an array in a nameless file, which the system keeps in memory as far as it fits."""
-    with _naming(folder), tempfile.TemporaryFile(dir=folder) as file:
+    with writing_to(folder), tempfile.TemporaryFile(dir=folder) as file:
         for chunk in chunks:
             file.write(chunk.tobytes())
         file.flush()

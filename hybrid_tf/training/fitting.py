@@ -11,7 +11,7 @@ import keras
 import numpy as np
 
 from hybrid_tf.errors import HybridTFError
-from hybrid_tf.storage import read_arrays, write_arrays
+from hybrid_tf.storage import read_arrays, write_arrays, writing_to
 from hybrid_tf.training.batches import Samples
 from hybrid_tf.training.optimizers import optimizer_for
 from hybrid_tf.training.recipes import Schedule
@@ -119,6 +119,7 @@ class Fit:
         for variable, value in zip(variables, state, strict=False):
             variable.assign(value)
         validation_batches = validation.dataset(schedule.batch_size, replicas)
+        log_folder = self.run_folder / "logs" / self.name
 
         if may_keep_start and not fitted.scores:
             logs = model.evaluate(validation_batches, verbose=0, return_dict=True)
@@ -126,18 +127,19 @@ class Fit:
         for epoch in epochs:
             if epoch > epochs[0]:
                 batches = training(epoch).dataset(schedule.batch_size, replicas)
-            logs = model.fit(
-                batches,
-                validation_data=validation_batches,
-                initial_epoch=epoch,
-                epochs=epoch + 1,
-                shuffle=False,
-                verbose=0,
-                callbacks=[
-                    keras.callbacks.TensorBoard(str(self.run_folder / "logs" / self.name), write_graph=False),
-                    _Progress(schedule.pairs, len(batches), advance),
-                ],
-            ).history
+            with writing_to(log_folder):
+                logs = model.fit(
+                    batches,
+                    validation_data=validation_batches,
+                    initial_epoch=epoch,
+                    epochs=epoch + 1,
+                    shuffle=False,
+                    verbose=0,
+                    callbacks=[
+                        keras.callbacks.TensorBoard(str(log_folder), write_graph=False),
+                        _Progress(schedule.pairs, len(batches), advance),
+                    ],
+                ).history
             score = Score(epoch + 1, logs["val_loss"][0], logs["val_accuracy"][0], logs["accuracy"][0])
             if not math.isfinite(score.loss):
                 raise HybridTFError(

@@ -1,3 +1,4 @@
+import resource
 from dataclasses import replace
 
 import keras
@@ -46,6 +47,17 @@ def test_keeps_the_best_epoch_under_a_decaying_rate(tmp_path):
     assert fitted.weights[0].item() == pytest.approx(after_two_epochs)
     logged = EventAccumulator(str(tmp_path / "logs/net/validation")).Reload().Tensors("epoch_loss")
     assert [event.step for event in logged] == [0, 1, 2]
+
+
+def test_a_log_that_finds_no_room_is_named(tmp_path):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1, limits[1]))
+    try:
+        with pytest.raises(OSError, match="File too large") as raised:
+            fit_one_weight(tmp_path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert raised.value.filename == tmp_path / "logs/net"
 
 
 def test_keeps_the_start_where_training_only_harms(tmp_path):
