@@ -1,13 +1,24 @@
 """Asks TensorFlow Serving or `hybrid-tf serve`: python rest_client.py http://127.0.0.1:8501 A.jpg B.jpg"""
 
+import argparse
 import base64
 import json
 import sys
 import urllib.request
-from pathlib import Path
 
-address, *photos = sys.argv[1:]
-a, b = ({"b64": base64.b64encode(Path(photo).read_bytes()).decode()} for photo in photos)
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("address")
+parser.add_argument("photo", nargs=2, type=argparse.FileType("rb"), help="a JPEG or PNG file")
+arguments = parser.parse_args()
+
+a, b = ({"b64": base64.b64encode(photo.read()).decode()} for photo in arguments.photo)
 body = json.dumps({"instances": [{"image_a": a, "image_b": b}]}).encode()
-with urllib.request.urlopen(f"{address.rstrip('/')}/v1/models/hybrid_tf:predict", body) as response:
-    print(json.load(response)["predictions"][0])
+route = f"{arguments.address.rstrip('/')}/v1/models/hybrid_tf:predict"
+try:
+    with urllib.request.urlopen(route, body) as reply:
+        answer = json.load(reply)["predictions"][0]
+except (OSError, ValueError) as error:
+    sys.exit(f"{arguments.address}: {error}")
+if answer["status"] != "ok":
+    sys.exit(answer["status"])
+print(answer)

@@ -100,7 +100,7 @@ class Preparation:
         need, free = sum(sizes.values()), shutil.disk_usage(self.output).free
         self.say(f"This needs about {need / 1e6:,.0f} MB of disk, and {free / 1e6:,.0f} MB is free.")
         for name, count in counts.items():
-            self.say(f"  {name}: {count:,} records, {sizes[name] / 1e6:,.0f} MB")
+            self.say(f"  {name}: up to {count:,} records, {sizes[name] / 1e6:,.0f} MB")
         if need > free:
             less = ", lower --sample-pairs, or use --only faces" if set(counts) != {records.FACES} else ""
             raise HybridTFError(f"{self.output}: too little free disk; make room{less}")
@@ -126,7 +126,7 @@ class Preparation:
         except (RuntimeError, ValueError, tf.errors.OpError) as error:
             raise HybridTFError(f"{self.output}: the build failed ({last_line(error)}); see {log}") from None
         splits = builder.info.splits.items()
-        self.say("  " + ", ".join(f"{name} {split.num_examples:,}" for name, split in splits))
+        self.say("  Records: " + ", ".join(f"{name} {split.num_examples:,}" for name, split in splits))
 
     def _report(self, rejects: Sequence[Reject]) -> None:
         write_text(self.output / REJECTS_FILE, rejects_table(rejects))

@@ -129,7 +129,10 @@ def train(
         when = f"Once the other parts are done ({len(left)} groups of networks are left)" if left else "Now"
         _say(f"Part {part} is done. {when}, run the same command without --part.")
         return
-    validation = training.train(run, strategy).validation
+    manifest = training.train(run, strategy)
+    validation = manifest.validation
     kept = "kept" if any(validation["fine_tuning_epoch_kept"]) else "did not keep"
     _say(f"Validation accuracy {validation['hybrid']:.1%}. Validation {kept} the fine-tuned weights.")
+    if not manifest.calibration:
+        _say("DATA sets nobody aside for thresholds, so --far needs hybrid-tf calibrate on 10 other people.")
     print(run.model_folder)

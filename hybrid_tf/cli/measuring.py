@@ -46,6 +46,10 @@ def evaluate(
     allow_seen: Annotated[
         bool, typer.Option("--allow-seen", help="Go ahead even with people whom the model has seen.")
     ] = False,
+    unseen_by: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Leave out those of PEOPLE whom this other model has seen, too."),
+    ] = None,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Write a page with plots and the worst mistakes.")
     ] = None,
@@ -55,18 +59,20 @@ def evaluate(
     Manifest.read(model).threshold_at(far)
     if pairs and pairs.is_dir() and not people:
         people, pairs = pairs, None
-    if bool(people) == bool(pairs) or (people and root):
+    if bool(people) == bool(pairs) or (people and root) or (pairs and unseen_by):
         raise HybridTFError(
-            "give either people (evaluate FOLDER) or a list (evaluate --pairs FILE [--root DIR])"
+            "give either people (evaluate FOLDER [--unseen-by DIR]) "
+            "or a list (evaluate --pairs FILE [--root DIR])"
         )
     if report and (report.suffix.lower() not in (".html", ".htm") or report.is_dir()):
         raise HybridTFError(f"{report}: --report writes a page; give a file name that ends in .html")
+    also_seen = Manifest.read(unseen_by).seen if unseen_by else ()
     collection = _read_people(people) if people else None
     start_tensorflow()
     from hybrid_tf.evaluation import evaluate as measuring
 
     if collection:
-        result = measuring.evaluate_people(collection, model, allow_seen, most_pairs, far)
+        result = measuring.evaluate_people(collection, model, allow_seen, most_pairs, far, also_seen)
     else:
         assert pairs
         result = measuring.evaluate(pairs, root, model, allow_seen, far)

@@ -22,8 +22,13 @@ def search(
     gallery: Annotated[Path, typer.Argument(metavar="GALLERY", help="A folder of photos, at any depth.")],
     top: Annotated[int, typer.Option(min=1, metavar="N", help="How many photos to print.")] = 5,
     far: Annotated[
-        float, typer.Option(metavar="RATE", help="The share of searches for an absent person that may pass.")
-    ] = DEFAULT_FAR,
+        float | None,
+        typer.Option(
+            metavar="RATE",
+            help="The share of searches for an absent person that may pass.",
+            show_default=str(DEFAULT_FAR),
+        ),
+    ] = None,
     shortlist: Annotated[
         int, typer.Option(min=1, metavar="N", help="How many faces the whole model scores.")
     ] = DEFAULT_SHORTLIST,
@@ -35,7 +40,11 @@ def search(
     as_json: Json = False,
 ) -> None:
     """Rank a folder's photos by one photo. Exits with 0 (someone passes), 1 (nobody does) or 2 (trouble)."""
-    Manifest.read(model).threshold_among(1, far, 1)
+    manifest = Manifest.read(model)
+    if not manifest.calibration:
+        manifest.threshold_at(far)  # Refuses any rate.
+    far = DEFAULT_FAR if far is None else far
+    manifest.threshold_among(1, far, 1)
     check_header(probe)
     if not gallery.is_dir():
         raise HybridTFError(f"{gallery}: not a folder; give the photo first, then the folder to search")
@@ -50,7 +59,7 @@ def search(
         face = candidates_in(probe, str(probe)).faces
     with open_gallery(gallery, cache or platformdirs.user_cache_path("hybrid-tf")) as faces:
         if faces.errors:
-            typer.echo(f"{len(faces.errors):,} photos were not searched, such as {faces.errors[0]}", err=True)
+            typer.echo(f"Photos not searched: {len(faces.errors):,}, such as {faces.errors[0]}", err=True)
         if not faces.photos:
             raise HybridTFError(f"{gallery}: holds no photo with a face; give another folder")
         searcher = Searcher(trained, faces)

@@ -1,5 +1,6 @@
 """Measuring a model on labelled pairs, from the raw photos."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from hybrid_tf.evaluation.leaks import seen_people, seen_photos
 from hybrid_tf.evaluation.scores import score_with_progress
 from hybrid_tf.evaluation.summary import Evaluation, summarise
 from hybrid_tf.model.folder import TrainedModel
+from hybrid_tf.model.manifest import Seen
 
 
 def evaluate(
@@ -34,17 +36,26 @@ def evaluate(
 
 
 def evaluate_people(
-    collection: Collection, model_folder: Path, allow_seen: bool, most_pairs: int, far: float | None = None
+    collection: Collection,
+    model_folder: Path,
+    allow_seen: bool,
+    most_pairs: int,
+    far: float | None = None,
+    also_seen: Sequence[Seen] = (),
 ) -> Evaluation:
-    """On pairs of those people whom the model has not seen or, with `allow_seen`, of all."""
+    """On pairs of those people whom the model has not seen or, with `allow_seen`, of all.
+
+    The people of `also_seen`, another model's record, are left out either way.
+    """
     model = TrainedModel.load(model_folder)
     known = seen_people(collection, model.manifest.seen)
-    left_out = set() if allow_seen else known
+    left_out = seen_people(collection, also_seen) | (set() if allow_seen else known)
     pairs = drawn_pairs(collection, left_out, most_pairs)
-    paths = {photo.path for photo in collection.photos if photo.person in known}
+    person_of = {photo.path: photo.person for photo in collection.photos}
     return replace(
         _measure(model, pairs, far),
-        seen=sum(pair.a in paths or pair.b in paths for pair in pairs),
+        seen=sum(person_of[pair.a] in known or person_of[pair.b] in known for pair in pairs),
+        people=len({person_of[path] for pair in pairs for path in (pair.a, pair.b)}),
         people_left_out=len(left_out),
         overlap_unchecked=any(
             record.overlap_unchecked and record.collection != collection.kind

@@ -29,7 +29,7 @@ def draw_histograms(axes: Axes, evaluation: Evaluation) -> None:
         axes.bar(starts + place * width, counts, 0.4 * width, color=colour, label=kind)
     axes.axvline(evaluation.threshold, color="black", linestyle=":", label="threshold")
     axes.set(xlabel="probability", ylabel="pairs", xlim=(0, 1))
-    axes.legend()
+    axes.legend(loc="upper center", framealpha=1)
 
 
 def draw_calibration(axes: Axes, evaluation: Evaluation) -> None:

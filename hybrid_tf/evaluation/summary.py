@@ -66,7 +66,8 @@ class Evaluation(Tally):
         roc: Rates of (false accepts, true accepts).
         failures: How many pairs each error cost.
         seen: Pairs that show someone whom the model has seen.
-        people_left_out: Of a collection, those who are in no pair because the model has seen them.
+        people: Of a collection, how many are in the pairs.
+        people_left_out: Of a collection, those who are in no pair because a model has seen them.
         overlap_unchecked: Whether the model saw nameless celebrities, who may be among these people.
     """
 
@@ -80,12 +81,14 @@ class Evaluation(Tally):
     failures: dict[str, int]
     worst_mistakes: list[Mistake]
     seen: int = 0
+    people: int | None = None
     people_left_out: int = 0
     overlap_unchecked: bool = False
 
     def caveats(self) -> list[str]:
         caveats = [
-            (self.people_left_out, "The {} people whom the model has seen are in none of these pairs."),
+            (self.people, "The pairs are of {} people. With few, the standard error is too small."),
+            (self.people_left_out, "{} more are left out, because a model has seen them."),
             (self.seen, "The model has seen people in {} of these pairs, so this is no test score."),
             (self.overlap_unchecked, "This score is overlap unchecked: CelebA's people may be among these."),
         ]

@@ -55,7 +55,8 @@ class Fitted:
         return self.scores[-1].epoch if self.scores else 0
 
     def __str__(self) -> str:
-        return f"validation accuracy {self.best.accuracy:.1%}, kept epoch {self.best.epoch} of {self.epochs}"
+        kept = f"epoch {self.best.epoch} of {self.epochs}" if self.best.epoch else "its starting weights"
+        return f"validation accuracy {self.best.accuracy:.1%}, kept {kept}"
 
 
 @dataclass(frozen=True)

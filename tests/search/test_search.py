@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -37,6 +38,12 @@ def test_finds_a_face_in_a_group_and_exits_with_1_once_it_is_gone(folder, portra
     assert in_this_process(*command, "--top", 1, expect=1).stdout.endswith(
         f"below   {folder / 'hopper.jpg'}\n"
     )
+
+
+def test_a_rate_is_refused_for_a_model_without_calibration(folder, tiny_model, tmp_path):
+    replace(tiny_model, manifest=replace(tiny_model.manifest, calibration=None)).save(tmp_path / "model")
+    with pytest.raises(HybridTFError, match="no calibration"):
+        in_this_process("search", folder / "hopper.jpg", folder, "--far", 0.01, "--model", tmp_path / "model")
 
 
 def test_only_new_and_changed_photos_are_aligned_again(folder, portraits, tmp_path, monkeypatch):

@@ -146,7 +146,9 @@ def test_a_full_queue_answers_503_and_recovers_when_its_clients_leave(server):
 
 def test_the_rest_client(server, portraits):
     photos = portraits / "collins.png", portraits / "collins_altered.jpg"
-    assert "'same': True" in run(sys.executable, ROOT / "examples/rest_client.py", server, *photos).stdout
+    client = sys.executable, ROOT / "examples/rest_client.py", server
+    assert "'same': True" in run(*client, *photos).stdout
+    assert run(*client, photos[0], portraits / "wall.png", expect=1).stderr == "image_b: no face found\n"
 
 
 def test_a_taken_port_is_named(server):

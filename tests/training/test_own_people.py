@@ -51,7 +51,9 @@ def test_adapting_starts_from_the_parent_and_keeps_whom_it_saw(
 
     evaluate = ("evaluate", own_people, "--model", tmp_path / "run/model", "--most-pairs", 16)
     result = json.loads(in_this_process(*evaluate, "--json").stdout)
-    assert [result[key] for key in ("pairs", "people_left_out", "seen")] == [16, 16, 0]
+    assert [result[key] for key in ("pairs", "people", "people_left_out", "seen")] == [16, 4, 16, 0]
+    parent = (*evaluate, "--json", "--model", tmp_path / "parent", "--unseen-by", tmp_path / "run/model")
+    assert json.loads(in_this_process(*parent).stdout)["people_left_out"] == 16
     words = in_this_process(*evaluate, "--allow-seen").stdout
     assert "no test score" in words and "overlap unchecked" in words
 
