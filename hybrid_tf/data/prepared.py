@@ -13,6 +13,7 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_datasets as tfds
 
+from hybrid_tf.data.autotune import without_autotune
 from hybrid_tf.data.records import FACES, FORMAT_VERSION, REGION_PAIRS
 from hybrid_tf.data.sampling import Pairs, draw_pairs
 from hybrid_tf.data.stored_images import index_faces
@@ -163,7 +164,7 @@ class PreparedData:
             records = builder.as_dataset(
                 split=split,
                 decoders=tfds.decode.PartialDecoding(features),
-                read_config=tfds.ReadConfig(try_autocache=False),
+                read_config=tfds.ReadConfig(try_autocache=False, options=without_autotune()),
             )
             count = builder.info.splits[split].num_examples
             # Filled in place: batching would hold the split twice.

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
+from hybrid_tf.data.autotune import without_autotune
 from hybrid_tf.data.records import parse_face
 
 # What a TFRecord file puts before and after each record.
@@ -32,7 +33,8 @@ def index_faces(shards: Sequence[Path]) -> tuple[np.ndarray, StoredImages, np.nd
     people, places, landmarks = [], [], []
     for number, shard in enumerate(shards):
         offset = _HEADER_BYTES
-        for record in tf.data.TFRecordDataset(str(shard)).as_numpy_iterator():
+        records = tf.data.TFRecordDataset(str(shard)).with_options(without_autotune())
+        for record in records.as_numpy_iterator():
             face = parse_face(record)
             people.append(face["person"])
             landmarks.append(face["landmarks"])

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from hybrid_tf.data.autotune import without_autotune
+
 # A call from tf.data into Python costs ten times as much as making a ConvNet's batch.
 _BATCHES_A_CALL = 8
 
@@ -37,7 +39,7 @@ class Samples:
             lambda: (tf.nest.map_structure(_owned, self.batch(rows)) for rows in slices),
             output_signature=signature,
         )
-        batches = groups.prefetch(1).rebatch(batch_size)
+        batches = groups.prefetch(1).rebatch(batch_size).with_options(without_autotune())
         return batches.apply(tf.data.experimental.assert_cardinality(math.ceil(count / batch_size)))
 
 

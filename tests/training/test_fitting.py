@@ -92,6 +92,10 @@ def test_batches_split_evenly_among_replicas():
     assert [len(labels) for _, labels in towards(1).dataset(batch_size=2, replicas=3)] == [3, 3]
 
 
+def test_an_epoch_leaves_no_tuner_to_wait_for():
+    assert towards(1).dataset(batch_size=2).options().autotune.enabled is False
+
+
 def test_a_long_epoch_takes_each_step_once_along_the_cosine(tmp_path):
     # Enough steps to be run in groups, the last of them short.
     steps, reported = 333, []
