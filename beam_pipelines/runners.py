@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -27,6 +28,8 @@ def pipeline_options(flags: Sequence[str] = ()) -> PipelineOptions:
     # The runner's timed flush races with its own writes, and then drops elements without a word.
     # No option turns it off.
     worker_handlers.DATA_BUFFER_TIME_LIMIT_MS = 0
+    # Local workers inherit this. An operation split among threads rounds differently on some processors.
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
     local = [
         "--runner=FnApiRunner",
         "--direct_running_mode=multi_processing",
