@@ -133,14 +133,15 @@ def main(
     if any(row.get("settings") != tag for row in rows):
         raise HybridTFError(f"{results}: holds the scores of other settings; choose another --results")
     left = sorted(set(lfw.folds().values()) - {int(row["fold"]) for row in rows})
+    if rows:
+        typer.echo(f"{results}: has {len(rows):,} pairs' scores, which are kept and not run again.", err=True)
     start_tensorflow()
     for first in range(0, len(left), folds_a_run)[:most_runs]:
         held_out = left[first : first + folds_a_run]
         folder = output / "_".join(["without", *map(str, held_out)])
         rows += [{**row, "settings": tag} for row in _run_group(lfw, data, folder, settings, held_out)]
         _write_rows(results, rows)
-    if rows:
-        print(report(rows, folds_a_run))
+    print(report(rows, folds_a_run) if rows else "No fold is scored yet.")
 
 
 if __name__ == "__main__":

@@ -32,6 +32,12 @@ def test_no_person_of_a_held_out_fold_is_trained_on(lfw):
     assert not trained & {"Nan_Wang", "Wang_Nan"}
 
 
+def test_view_2_says_when_its_table_is_of_stored_scores(lfw, tmp_path, capsys):
+    lfw_view2.main(lfw.photo_folder.parent, tmp_path, tmp_path, most_runs=0)
+    printed = capsys.readouterr()
+    assert "not run again" in printed.err and "all averaged" in printed.out
+
+
 def test_shares_count_in_part_and_probabilities_whole():
     scores = {"label": np.array([1, 0]), "rbm": np.array([0.8, 0.4]), "probability": np.array([0.8, 0.6])}
     assert correctness(scores, "rbm") == pytest.approx([0.8, 0.6])
