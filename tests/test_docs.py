@@ -1,7 +1,9 @@
 """The manual against the product."""
 
+import math
 import re
 import shlex
+import statistics
 
 import pytest
 import typer.main
@@ -25,10 +27,25 @@ def test_generated_tables_are_those_of_the_committed_results():
 def test_view_2s_committed_scores_are_of_its_pairs_in_order_and_of_todays_recipe(lfw):
     rows, pairs = lfw_view2.read_rows(lfw_view2.RESULTS), lfw.pairs("pairs.txt")
     expected = [(pair.fold, index % 600 + 1, pair.same) for index, pair in enumerate(pairs)]
-    assert [(int(row["fold"]), int(row["pair"]), row["label"] == "1") for row in rows] == expected[
-        : len(rows)
-    ]
+    assert [(int(row["fold"]), int(row["pair"]), row["label"] == "1") for row in rows] == expected
     assert {row["settings"] for row in rows} == {lfw_view2.settings_tag(lfw_view2.scored_recipe("fast"), 2)}
+
+
+def test_view_2s_headline_and_its_gap_to_the_paper_follow_from_the_committed_scores():
+    rows = lfw_view2.read_rows(lfw_view2.RESULTS)
+
+    def by_fold(column):
+        right = [(float(row[column]) > 0.5) == (row["label"] == "1") for row in rows]
+        return [100 * statistics.mean(right[start : start + 600]) for start in range(0, 6000, 600)]
+
+    folds = by_fold("probability")
+    mean, error = statistics.mean(folds), statistics.stdev(folds) / math.sqrt(10)
+    gap, margin = mean - 93.83, 2 * math.hypot(error, 0.52)
+    readme, results = (" ".join(page.read_text().split()) for page in (PAGES[0], pages.DOCS / "results.md"))
+    assert f"{mean:.2f}% ± {error:.2f}" in readme and f"{mean:.2f} ± {error:.2f}" in results
+    assert f"{statistics.mean(by_fold('paper_architecture')):.2f}%" in readme
+    assert f"{gap:.2f} points above it, and twice the combined standard error is {margin:.2f}" in results
+    assert ("too close to tell apart" in readme) == (abs(gap) <= margin)
 
 
 @every_page
