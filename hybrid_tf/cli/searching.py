@@ -1,6 +1,7 @@
 """`hybrid-tf search`."""
 
 import json
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
@@ -15,6 +16,8 @@ from hybrid_tf.model.manifest import BUNDLED_MODEL, Manifest
 from hybrid_tf.runtime import start_tensorflow, without_tracing
 
 DEFAULT_SHORTLIST, DEFAULT_FAR = 48, 0.05
+# Tracing takes seconds, and then scores each face several times as fast.
+_MOST_UNTRACED = 128
 
 
 def search(
@@ -62,9 +65,9 @@ def search(
             typer.echo(f"Photos not searched: {len(faces.errors):,}, such as {faces.errors[0]}", err=True)
         if not faces.photos:
             raise HybridTFError(f"{gallery}: holds no photo with a face; give another folder")
-        searcher = Searcher(trained, faces)
-        with without_tracing():
-            ranking = searcher.rank(face, max(shortlist, 2 * top), far)
+        searcher, scored = Searcher(trained, faces), min(max(shortlist, 2 * top), len(faces.photos))
+        with without_tracing() if scored <= _MOST_UNTRACED else nullcontext():
+            ranking = searcher.rank(face, scored, far)
     ranking = replace(ranking, matches=ranking.matches[:top])
     if as_json:
         print(json.dumps(asdict(ranking) | {"errors": faces.errors}))

@@ -3,6 +3,7 @@ import shutil
 from dataclasses import replace
 
 import pytest
+import tensorflow as tf
 
 from hybrid_tf import HybridTFError, Verifier
 from hybrid_tf.faces.choosing import candidates_in
@@ -76,3 +77,22 @@ def test_the_shortlist_holds_the_best_match_of_scoring_every_face(tiny_model, ow
     runner_up = short.matches[1]
     expected = Verifier(tiny_model).verify(probe, runner_up.photo).probability
     assert runner_up.probability == pytest.approx(expected, abs=1e-4)
+
+
+def test_only_a_long_shortlist_is_traced_and_both_rank_alike(portraits, tiny_folder, tmp_path, monkeypatch):
+    eager, rank = [], Searcher.rank
+
+    def watched(*arguments):
+        eager.append(tf.config.functions_run_eagerly())
+        return rank(*arguments)
+
+    def probabilities():
+        options = ("--model", tiny_folder, "--cache", tmp_path, "--shortlist", 1000, "--json")
+        done = in_this_process("search", portraits / "collins.png", portraits, *options, expect=(0, 1))
+        return {match["photo"]: match["probability"] for match in json.loads(done.stdout)["matches"]}
+
+    monkeypatch.setattr(Searcher, "rank", watched)
+    untraced = probabilities()
+    monkeypatch.setattr("hybrid_tf.cli.searching._MOST_UNTRACED", 2)
+    assert len(untraced) >= 3 and probabilities() == pytest.approx(untraced, abs=1e-4)
+    assert eager == [True, False]
