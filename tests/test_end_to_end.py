@@ -48,7 +48,8 @@ def on_a_full_disk(command, room):
 def test_prepare_survives_kills_and_a_full_disk(own_people, own_data, tmp_path):
     data = tmp_path / "data"
     command = ("prepare", own_people, "--output", data)
-    kill_once_written(command, data, "*/aligned/beam-temp-faces*")
+    # Mid-work: a Beam worker that is still starting waits two idle minutes for its dead runner.
+    kill_once_written(command, data, "*/aligned/beam-temp-faces*/*")
     kill_once_written((*command, "--", *IN_MEMORY), data, "*/aligned/rejects.csv")
     assert "File too large" in on_a_full_disk((*command, "--", *IN_MEMORY), 300_000)
     assert not any(data.glob("*/faces/1.0.0"))
