@@ -1,11 +1,13 @@
 """Aligning photos in Beam."""
 
 import hashlib
+import io
 from collections.abc import Sequence
 from typing import Any
 
 import apache_beam as beam
 import numpy as np
+import tensorflow as tf
 from apache_beam.io.filesystems import FileSystems
 
 from beam_pipelines.files import photo_bytes
@@ -69,4 +71,6 @@ def align_job(photos: Sequence[LabelledPhoto], output: str, trust_boxes: bool = 
 
 
 def _serialized(face: Record) -> bytes:
-    return records.face_features().serialize_example(face)
+    # TFDS's own compression level takes longer than aligning the face, to save 7% of the disk.
+    png = tf.io.encode_png(face["image"], compression=2).numpy()
+    return records.face_features().serialize_example(face | {"image": io.BytesIO(png)})

@@ -14,7 +14,7 @@ FORMAT_VERSION = "1.0.0"
 FACES, REGION_PAIRS = "faces", "region_pairs"
 
 # As a PNG, measured over LFW.
-FACE_BYTES = 40_000
+FACE_BYTES = 43_000
 REGION_PAIR_BYTES = 2 * sum(math.prod(region.shape) for region in REGIONS.values())
 
 
