@@ -132,7 +132,9 @@ def train(
     manifest = training.train(run, strategy)
     validation = manifest.validation
     kept = "kept" if any(validation["fine_tuning_epoch_kept"]) else "did not keep"
-    _say(f"Validation accuracy {validation['hybrid']:.1%}. Validation {kept} the fine-tuned weights.")
+    photos = run.data.split("validation").size
+    _say(f"Validation accuracy {validation['hybrid']:.1%}, on pairs of {photos:,} photos.")
+    _say(f"Validation {kept} the fine-tuned weights. To judge the model, run hybrid-tf evaluate.")
     if not manifest.calibration:
-        _say("DATA sets nobody aside for thresholds, so --far needs hybrid-tf calibrate on 10 other people.")
+        _say("DATA is too small for thresholds, so --far needs hybrid-tf calibrate on 10 more people.")
     print(run.model_folder)

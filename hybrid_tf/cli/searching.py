@@ -29,7 +29,7 @@ def search(
         typer.Option(
             metavar="RATE",
             help="The share of searches for an absent person that may pass.",
-            show_default=str(DEFAULT_FAR),
+            show_default=f"{DEFAULT_FAR}, for a calibrated model",
         ),
     ] = None,
     shortlist: Annotated[
@@ -75,4 +75,6 @@ def search(
         for hit in ranking.matches:
             print(f"{hit.probability:.4f}  {'passes' if hit.same else 'below '}  {hit.photo}")
         typer.echo(f"The threshold among {ranking.faces:,} faces is {ranking.threshold:.4f}.", err=True)
+        if not manifest.calibration:
+            typer.echo("It is a cautious rule, as this model has no calibration: go by the order.", err=True)
     raise typer.Exit(0 if ranking.matches[0].same else 1)

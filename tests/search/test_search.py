@@ -41,10 +41,12 @@ def test_finds_a_face_in_a_group_and_exits_with_1_once_it_is_gone(folder, portra
     )
 
 
-def test_a_rate_is_refused_for_a_model_without_calibration(folder, tiny_model, tmp_path):
+def test_a_model_without_calibration_says_so_and_refuses_a_rate(folder, tiny_model, tmp_path):
     replace(tiny_model, manifest=replace(tiny_model.manifest, calibration=None)).save(tmp_path / "model")
+    command = ("search", folder / "hopper.jpg", folder, "--cache", tmp_path, "--model", tmp_path / "model")
+    assert "no calibration" in in_this_process(*command).stderr
     with pytest.raises(HybridTFError, match="no calibration"):
-        in_this_process("search", folder / "hopper.jpg", folder, "--far", 0.01, "--model", tmp_path / "model")
+        in_this_process(*command, "--far", 0.01)
 
 
 def test_only_new_and_changed_photos_are_aligned_again(folder, portraits, tmp_path, monkeypatch):
