@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from hybrid_tf.faces.geometry import REGIONS
 from hybrid_tf.storage import staged
 from hybrid_tf.studies.findings import Findings
 
@@ -70,7 +69,7 @@ def _draw_filters(figure: Figure, findings: Findings) -> None:
         figure.subfigures(len(findings.series), squeeze=False).flat, findings.series.items(), strict=True
     ):
         part.suptitle(f"{name}: the first face's filters above the second's", fontsize="medium")
-        pairs = np.reshape(values, (_FILTERS, 2, _FILTER_SIDE, _FILTER_SIDE, REGIONS[name].shape[2]))
+        pairs = np.reshape(values, (_FILTERS, 2, _FILTER_SIDE, _FILTER_SIDE, -1))
         for column, pair in zip(part.subplots(2, _FILTERS).T, pairs, strict=True):
             for axes, weights in zip(column, pair, strict=True):
                 axes.imshow(0.5 + weights / (2 * np.abs(pair).max() + 1e-9), cmap="grey", vmin=0, vmax=1)

@@ -42,12 +42,15 @@ class ConvNetJob:
     def is_ready(self) -> bool:
         return not (self.warm_start and self.warm_start.pairs_left())
 
+    def untrained_convnet(self) -> keras.Sequential:
+        self.run.seed_initial_weights(self.fit.name)
+        return build_convnet(self.network.structure, self.network.crop_shape, self.run.recipe.initializer)
+
     def train(self, advance: Advance, strategy: tf.distribute.Strategy | None = None) -> None:
         run, recipe, network = self.run, self.run.recipe, self.network
         keras.utils.clear_session()
-        run.seed_initial_weights(self.fit.name)
         with (strategy or tf.distribute.get_strategy()).scope():
-            convnet = build_convnet(network.structure, network.crop_shape, recipe.initializer)
+            convnet = self.untrained_convnet()
         if self.warm_start:
             start_from_grey(self.warm_start.so_far().weights, convnet)
         if parent := run.parent_model():

@@ -5,7 +5,7 @@ from sklearn.svm import SVC
 
 from hybrid_tf.studies import baselines
 from hybrid_tf.studies.bench import Features
-from hybrid_tf.studies.filters import filter_pairs, relation
+from hybrid_tf.studies.filters import filter_pairs, relations
 from hybrid_tf.studies.findings import Cell, Claim
 
 
@@ -34,12 +34,22 @@ def test_a_verdict_needs_two_standard_errors(difference, negligible, verdict):
 def test_filter_pairs_are_sorted_by_what_they_compute():
     first, other = np.random.default_rng(0).normal(size=(2, 4, 4, 3))
     kernel = np.stack([np.dstack([first, second]) for second in (0.1 * other, first, -first, other)], axis=3)
-    assert list(map(relation, filter_pairs(kernel[None, None]))) == [
+    crops = np.random.default_rng(1).normal(size=(20, 9, 8, 3))
+    assert relations(filter_pairs(kernel[None, None]), crops) == [
         "one face alone",
         "addition",
         "subtraction",
         "another relation",
     ]
+
+
+def test_weights_that_no_crop_responds_to_leave_a_relation_as_it_is():
+    # Every row of these crops is flat, so a filter whose rows sum to zero sees nothing.
+    rng = np.random.default_rng(0)
+    crops, first = np.tile(rng.normal(size=(20, 9, 1, 1)), (1, 1, 8, 1)), rng.normal(size=(4, 4, 1))
+    unseen = 10 * rng.normal(size=(4, 4, 1))
+    unseen -= unseen.mean(axis=1, keepdims=True)
+    assert relations(np.array([[first, unseen - first]]), crops) == ["subtraction"]
 
 
 @pytest.mark.parametrize(("name", "kernel"), [("linear SVM", "linear"), ("RBF SVM", "rbf")])

@@ -10,7 +10,7 @@ from PIL import Image
 
 from hybrid_tf import HybridTFError
 from hybrid_tf.data.prepared import PreparedData
-from hybrid_tf.studies import NAMES, structures
+from hybrid_tf.studies import NAMES, filters, structures
 from hybrid_tf.studies.bench import Bench
 from hybrid_tf.studies.findings import Findings
 from hybrid_tf.training import convnet_stage
@@ -27,7 +27,7 @@ RECIPE = replace(
     regions=("eyes_small_colour", "jaw_small_colour"),
     feature_pool=replace(TINY_FAST.feature_pool, pairs=40),
 )
-CELLS = dict(zip(NAMES, (7, 3, 4, 4, 20, 9, 4), strict=True))
+CELLS = dict(zip(NAMES, (7, 3, 4, 4, 20, 9, 8), strict=True))
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +63,14 @@ def test_eight_modes_give_the_models_own_region_votes(study, run):
     assert Findings.read(run.folder / "studies/modes.json").cells[2].percent == pytest.approx(
         expected, abs=1e-3
     )
+
+
+def test_the_filters_start_is_the_one_that_training_took(run, tmp_path):
+    still = replace(RECIPE.convnet, learning_rate=0.0)
+    recipe = replace(RECIPE, regions=RECIPE.regions[:1], warm_start=still, convnet=still)
+    findings = filters.study(Bench(Run(tmp_path, run.data, recipe), tf.distribute.get_strategy()))
+    weights, added = findings.series.values()
+    assert np.any(weights) and not np.any(added)
 
 
 def test_a_cache_of_other_people_is_refused(study, run):
