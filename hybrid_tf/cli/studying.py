@@ -28,7 +28,10 @@ def study(
     full: Annotated[
         bool, typer.Option("--full", help="The paper's sizes: every region, five repeats.")
     ] = False,
-    repeats: Annotated[int | None, typer.Option(min=1, metavar="N", show_default="3; with --full, 5")] = None,
+    repeats: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="3, or 5 with --full. modes, heads and filters run once."),
+    ] = None,
     devices: Devices = None,
     seed: Seed = 0,
 ) -> None:

@@ -98,7 +98,7 @@ class Findings:
             for each in self.claims
         ]
         tables = (
-            _table(["% (the paper's)", *self.columns], results),
+            _table(["%, the paper's in brackets", *self.columns], results),
             _table(["claim", "points", "verdict"], claims),
         )
         return "\n\n".join([self.method, *tables]) + "\n"
