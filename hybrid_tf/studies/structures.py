@@ -30,13 +30,13 @@ def _variant(bench: Bench, structure: str, repeat: int) -> Run:
     """Its networks start from nothing, and every structure gets the same samples."""
     recipe = bench.relational.recipe
     subset = tuple(name for name in _SUBSET if name in recipe.regions) or recipe.regions[:1]
-    rate = (recipe.warm_start or recipe.convnet).learning_rate
     recipe = replace(
         recipe,
         regions=recipe.regions if bench.full else subset,
         structure=structure,
         warm_start=None,
-        convnet=replace(recipe.convnet, epochs=_EPOCHS, learning_rate=rate),
+        # Not the warm start's higher rate, at which some S1, S3 and S6 networks never leave chance.
+        convnet=replace(recipe.convnet, epochs=_EPOCHS),
     )
     folder = bench.folder / "structures" / f"{structure}-{repeat}"
     return Run(folder, bench.run.data, recipe, bench.run.seed + repeat)
