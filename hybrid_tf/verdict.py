@@ -17,14 +17,20 @@ class Face:
 
 @dataclass(frozen=True)
 class Result:
-    """`same` is whether the `probability` that two photos show one person is above `threshold`."""
+    """`same` is whether the `probability` that two photos show one person is above `threshold`.
+
+    A result is true when it is `same`, so `if verifier.verify(a, b):` admits only a match.
+    """
 
     probability: float
     same: bool
     threshold: float
     faces: tuple[Face, Face]
 
+    def __bool__(self) -> bool:
+        return self.same
+
 
 def verdict_cells(result: Result | None) -> tuple[str, str]:
     """`probability` and `same`, as a CSV has them."""
-    return (f"{result.probability:.6f}", str(result.same).lower()) if result else ("", "")
+    return ("", "") if result is None else (f"{result.probability:.6f}", str(result.same).lower())

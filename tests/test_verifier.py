@@ -14,6 +14,11 @@ def test_verdicts_on_portraits(verifier, portraits):
     assert verifier.verify(portraits / "collins.png", portraits / "hopper.jpg").same is False
 
 
+def test_a_result_is_true_only_for_the_same_person(verifier, portraits):
+    assert verifier.verify(portraits / "collins.png", portraits / "collins_altered.jpg")
+    assert not verifier.verify(portraits / "collins.png", portraits / "hopper.jpg")
+
+
 def test_swapping_the_photos_changes_nothing(verifier, portraits):
     a, b = portraits / "collins_altered.jpg", portraits / "hopper.jpg"
     assert verifier.verify(a, b).probability == pytest.approx(verifier.verify(b, a).probability, rel=1e-4)

@@ -28,9 +28,8 @@ def calibrate(model: TrainedModel, collection: Collection, most_pairs: int) -> T
     )
     _require_enough(collection, pairs)
     raw = replace(model, manifest=replace(model.manifest, rescaling=None))
-    scored = [
-        (row.pair, row.result) for row in score_with_progress(raw, pairs, None, "Left out") if row.result
-    ]
+    rows = score_with_progress(raw, pairs, None, "Left out")
+    scored = [(row.pair, row.result) for row in rows if row.result is not None]
     photos = _require_enough(collection, [pair for pair, _ in scored])
 
     same = np.array([pair.same for pair, _ in scored])

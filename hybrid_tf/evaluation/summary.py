@@ -114,7 +114,7 @@ def summarise(scored: Sequence[ScoredPair], threshold: float) -> Evaluation:
 
 def _columns(scored: Sequence[ScoredPair]) -> tuple[np.ndarray, np.ndarray]:
     labels = np.array([row.pair.same for row in scored])
-    return labels, np.array([row.result.probability if row.result else np.nan for row in scored])
+    return labels, np.array([np.nan if row.result is None else row.result.probability for row in scored])
 
 
 def _tally(scored: Sequence[ScoredPair]) -> Tally:
@@ -168,7 +168,7 @@ def _worst_mistakes(scored: Sequence[ScoredPair]) -> list[Mistake]:
             not row.result.same,
         )
         for row in scored
-        if row.result and row.result.same != row.pair.same
+        if row.result is not None and row.result.same != row.pair.same
     ]
     mistakes.sort(key=lambda mistake: mistake.probability)
     accepts, rejects = ([each for each in mistakes if each.same == label] for label in (False, True))

@@ -21,7 +21,8 @@ def test_calibrating_changes_only_probabilities_thresholds_and_the_seen(tiny_mod
         model.fingerprint == tiny_model.fingerprint and model.manifest.seen[:-1] == tiny_model.manifest.seen
     )
 
-    scored = [row for row in score_pairs(model, drawn_pairs(collection, set(), 360, 5), 0.2) if row.result]
+    rows = score_pairs(model, drawn_pairs(collection, set(), 360, 5), 0.2)
+    scored = [row for row in rows if not row.error]
     same, accepted, probabilities = map(
         np.array,
         zip(*((row.pair.same, row.result.same, row.result.probability) for row in scored), strict=True),
