@@ -32,7 +32,7 @@ def draw_explanation(
             'Above zero it speaks for "same".',
             labelpad=10,
         )
-    with staged(path) as draft:
+    with staged(path, private=True) as draft:
         figure.savefig(draft, format="png", dpi=110)
 
 

@@ -6,7 +6,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ import numpy as np
 
 from hybrid_tf.errors import HybridTFError
 
-_DRAFT_PREFIX = ".incomplete-"
+_DRAFT_PREFIX, _DRAFT_LOCK = ".incomplete-", ".being-written"
 _NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
@@ -36,13 +36,41 @@ def writing_to(place: object) -> Iterator[None]:
 
 
 @contextmanager
-def staged(target: Path) -> Iterator[Path]:
-    """Yields a path at which to write a file or folder, and renames that to `target` on success."""
+def staged(target: Path, private: bool = False) -> Iterator[Path]:
+    """Yields a path at which to write a file or folder, and renames that to `target` on success.
+
+    Whatever holds faces must be `private`. Drafts of `target` that killed processes left are removed.
+    """
     target.parent.mkdir(parents=True, exist_ok=True)
-    with writing_to(target), tempfile.TemporaryDirectory(prefix=_DRAFT_PREFIX, dir=target.parent) as scratch:
-        draft = Path(scratch, target.name)
+    _remove_abandoned_drafts(target)
+    with (
+        writing_to(target),
+        tempfile.TemporaryDirectory(
+            prefix=_DRAFT_PREFIX, dir=target.parent, ignore_cleanup_errors=True
+        ) as scratch,
+        filelock.FileLock(Path(scratch, _DRAFT_LOCK)),
+    ):
+        # The folder says what this is a draft of. It appears only once the lock is held.
+        draft = Path(scratch, target.name, target.name)
+        draft.parent.mkdir()
         yield draft
+        if private:
+            make_private(draft)
         draft.replace(target)
+
+
+def _remove_abandoned_drafts(target: Path) -> None:
+    for scratch in target.parent.glob(f"{_DRAFT_PREFIX}*"):
+        with suppress(OSError):  # It is still being written, or it is another user's.
+            if (scratch / target.name).exists():
+                with filelock.FileLock(scratch / _DRAFT_LOCK, blocking=False):
+                    shutil.rmtree(scratch)
+
+
+def make_private(path: Path) -> None:
+    """Leaves a file, or a folder and all in it, to its owner alone."""
+    for each in (path, *path.rglob("*")):
+        each.chmod(0o700 if each.is_dir() else 0o600)
 
 
 def remove_drafts(folder: Path) -> None:

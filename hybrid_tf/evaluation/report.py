@@ -36,7 +36,7 @@ def write_report(path: Path, evaluation: Evaluation, source: Path, model: str) -
     page = environment.get_template("report.html").render(
         it=evaluation, source=source, model=model, plots=drawn
     )
-    with staged(path) as draft:
+    with staged(path, private=True) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
 
 
