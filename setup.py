@@ -21,7 +21,6 @@ DEV = [
     "import-linter",
     "jax",
     "mypy",
-    "pillow-heif",
     "playwright",
     "psutil",
     "pytest",
@@ -29,6 +28,7 @@ DEV = [
     "ruff",
     "setuptools>=70.1",
     "tf-keras",
+    "tifffile",
 ]
 
 setup(
@@ -55,8 +55,8 @@ setup(
         "matplotlib",
         "mtcnn==1.0.0",  # Its weights are part of the alignment that every model was trained on.
         "numpy>=2",
-        "pi-heif",
-        "pillow>=11",
+        "pillow>=12",
+        "pillow-heif>=1.5",
         "platformdirs",
         "pydantic>=2",
         "rich",

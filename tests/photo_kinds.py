@@ -6,7 +6,8 @@ import zlib
 
 import numpy as np
 import pillow_heif
-from PIL import Image
+import tifffile
+from PIL import Image, PngImagePlugin
 
 # What a camera stores for each EXIF orientation, from the upright pixels.
 STORED = {
@@ -41,19 +42,78 @@ def _heic(image):
     return file.getvalue()
 
 
-def _sixteen_bits(image):
-    return Image.fromarray(np.asarray(image.convert("L"), np.uint16) * 257)
+def _samples(image, mode, bits):
+    """Samples of that many bits, stored in 16 without scaling."""
+    return np.asarray(image.convert(mode), np.uint16) * 257 >> (16 - bits)
+
+
+def _sixteen_bits(image, bits=16):
+    return Image.fromarray(_samples(image, "L", bits))
+
+
+def deep_png(samples, *chunks):
+    """Of 16-bit samples [H, W, C]."""
+    height, width, channels = samples.shape
+    rows = (row.astype(">u2").tobytes() for row in samples)
+    return _png(width, height, 16, rows, {1: 0, 2: 4, 3: 2, 4: 6}[channels], chunks)
+
+
+def _opaque(samples):
+    return np.dstack([samples, np.full(samples.shape[:2], 0xFFFF, np.uint16)])
+
+
+def _deep_tiff(image, bits, **options):
+    file = io.BytesIO()
+    tifffile.imwrite(file, _samples(image, "RGB", bits), photometric="rgb", **options)
+    return file.getvalue()
+
+
+def _on_its_side(image):
+    """As stored with the orientation 6."""
+    return image.transpose(Image.Transpose.ROTATE_90)
+
+
+def _exif(*other_tags):
+    """With the orientation 6. A tag is its number, its type, its count and four bytes of value."""
+    tags = sorted([(0x0112, 3, 1, b"\0\6\0\0"), *other_tags])
+    directory = struct.pack(">H", len(tags)) + b"".join(struct.pack(">HHI4s", *tag) for tag in tags)
+    return b"Exif\0\0MM\0*\0\0\0\x08" + directory + bytes(4)
+
+
+def _png_with_text(image, key, text, compressed=False):
+    info = PngImagePlugin.PngInfo()
+    info.add_text(key, text, zip=compressed)
+    return encoded(_on_its_side(image), pnginfo=info)
+
+
+def _with_chunk(png, kind, content):
+    return png[:33] + _png_chunk(kind, content) + png[33:]
+
+
+def _without_adobe_marker(jpeg):
+    start = jpeg.index(b"\xff\xee")
+    return jpeg[:start] + jpeg[start + 16 :]
+
+
+def _animation(image, image_format):
+    return encoded(image, image_format, save_all=True, append_images=[image.rotate(180)], quality=95)
+
+
+def _avif_of_brand_mif1(image):
+    avif = encoded(image, "AVIF", quality=95, speed=10)
+    return avif[:8] + b"mif1" + avif[12:]
 
 
 def _png_chunk(kind, content):
     return struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(kind + content))
 
 
-def _png(width, height, bits, rows):
-    """In colour. Pillow writes neither 16 bits of it nor a header that claims more than the file holds."""
-    header = struct.pack(">IIBBBBB", width, height, bits, 2, 0, 0, 0)
+def _png(width, height, bits, rows, colour_type=2, other_chunks=()):
+    """Pillow writes neither 16 bits of colour nor a header that claims more than the file holds."""
+    header = struct.pack(">IIBBBBB", width, height, bits, colour_type, 0, 0, 0)
     chunks = (
         (b"IHDR", header),
+        *other_chunks,
         (b"IDAT", zlib.compress(b"".join(b"\0" + row for row in rows))),
         (b"IEND", b""),
     )
@@ -86,11 +146,39 @@ JPEGS_AND_PNGS = {
     "JPEG with a thumbnail": lambda image: with_thumbnail(_jpeg(image)),
     "JPEG with a video after it": lambda image: _jpeg(image) + b"\0\0\0\x18ftypmp42" * 99,
 }
+_XMP = '<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:Description tiff:Orientation="6"/></x:xmpmeta>'
+_RAW_PROFILE = "Raw profile type exif", f"\nexif\n{len(_exif()):8}\n{_exif().hex()}\n"
+# As some cameras and editors write them.
+ODD_JPEGS_AND_PNGS = {
+    "resolution as text": lambda image: _jpeg(_on_its_side(image), exif=_exif((282, 2, 3, b"72"))),
+    "software as a number": lambda image: _jpeg(_on_its_side(image), exif=_exif((305, 3, 1, b"\0\1"))),
+    "EXIF that is no TIFF": lambda image: _with_chunk(encoded(image), b"eXIf", b"rubbish, and more"),
+    "orientation in XMP": lambda image: _jpeg(_on_its_side(image), xmp=_XMP.encode()),
+    "PNG with XMP": lambda image: _png_with_text(image, "XML:com.adobe.xmp", _XMP),
+    "PNG with a raw profile": lambda image: _png_with_text(image, *_RAW_PROFILE),
+    "PNG with a compressed raw profile": lambda image: _png_with_text(image, *_RAW_PROFILE, compressed=True),
+    "PNG with an EXIF prefix": lambda image: _with_chunk(encoded(_on_its_side(image)), b"eXIf", _exif()),
+    "CMYK without Adobe's marker": lambda image: _without_adobe_marker(_jpeg(image.convert("CMYK"))),
+    "grey, 8 bits in 16": lambda image: encoded(_sixteen_bits(image, 8)),
+    "grey, 10 bits in 16": lambda image: encoded(_sixteen_bits(image, 10)),
+    "grey with alpha, 12 bits in 16": lambda image: deep_png(_opaque(_samples(image, "L", 12))),
+    "colour, 10 bits in 16": lambda image: deep_png(_samples(image, "RGB", 10)),
+    "colour with alpha, 14 bits in 16": lambda image: deep_png(_opaque(_samples(image, "RGB", 14))),
+    "animated PNG": lambda image: _animation(image, "PNG"),
+}
 OTHER_FORMATS = {
     "WebP": lambda image: encoded(image, "WEBP", quality=95),
     "HEIC": _heic,
     "AVIF": lambda image: encoded(image, "AVIF", quality=95),
     "TIFF": lambda image: encoded(image, "TIFF"),
+    "AVIF, of the brand mif1": _avif_of_brand_mif1,
+    "TIFF, grey and rotated": lambda image: encoded(_on_its_side(image).convert("L"), "TIFF", exif=_exif()),
+    "TIFF, grey, 12 bits in 16": lambda image: encoded(_sixteen_bits(image, 12), "TIFF"),
+    "TIFF, 12 bits in 16": lambda image: _deep_tiff(image, 12, byteorder=">"),
+    "TIFF, compressed, 10 bits in 16": lambda image: _deep_tiff(image, 10, compression="zlib"),
+    "WebP, rotated": lambda image: oriented(image, 6, "WEBP"),
+    "WebP, animated": lambda image: _animation(image, "WEBP"),
+    "GIF, animated": lambda image: _animation(image, "GIF"),
     "BMP": lambda image: encoded(image, "BMP"),
     "GIF": lambda image: encoded(image, "GIF"),
     "PGM, grey": lambda image: encoded(image.convert("L"), "PPM"),

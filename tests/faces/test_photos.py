@@ -1,31 +1,117 @@
+import base64
 import io
+import os
+import struct
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from hybrid_tf import PhotoError
-from hybrid_tf.faces.photos import read_photo
-from tests.photo_kinds import JPEGS_AND_PNGS, OTHER_FORMATS, claiming, corrupt, encoded
+from hybrid_tf.faces.photos import photo_name, read_photo
+from hybrid_tf.faces.pixels import BACKDROP
+from tests.photo_kinds import (
+    JPEGS_AND_PNGS,
+    ODD_JPEGS_AND_PNGS,
+    OTHER_FORMATS,
+    claiming,
+    corrupt,
+    deep_png,
+    encoded,
+)
 
 PIXELS = np.random.default_rng(0).integers(256, size=(12, 9, 3), dtype=np.uint8)
-KINDS = JPEGS_AND_PNGS | OTHER_FORMATS
+KINDS = JPEGS_AND_PNGS | ODD_JPEGS_AND_PNGS | OTHER_FORMATS
 
 
 def test_every_form_gives_the_same_pixels(tmp_path):
     image, path = Image.fromarray(PIXELS), tmp_path / "é, 写真.JPG"
     path.write_bytes(encoded(image))
-    for photo in (path, str(path), encoded(image), image, PIXELS):
-        np.testing.assert_array_equal(read_photo(photo, "photo"), PIXELS)
+    content, written = encoded(image), io.BytesIO()
+    image.save(written, "PNG")
+    reading_end, writing_end = os.pipe()
+    os.write(writing_end, content)
+    os.close(writing_end)
+    with path.open("rb") as file, os.fdopen(reading_end, "rb", buffering=0) as pipe:
+        files = path, str(path), content, bytearray(content), memoryview(content), written, file, file, pipe
+        arrays = PIXELS, np.dstack([PIXELS, np.full((12, 9), 255, np.uint8)]), PIXELS.astype(np.uint16) * 257
+        for photo in (*files, image, *arrays):
+            np.testing.assert_array_equal(read_photo(photo, "photo"), PIXELS)
+        assert not file.closed
+
+
+@pytest.mark.parametrize("grey", [PIXELS[..., 0], PIXELS[..., :1]], ids=["plane", "one channel"])
+def test_grey_arrays_are_read(grey):
+    np.testing.assert_array_equal(read_photo(grey, "photo"), PIXELS[..., [0, 0, 0]])
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_every_kind_of_file_gives_the_plain_photo(hopper, kind):
+def test_every_kind_of_file_gives_the_plain_photo(hopper, kind, tmp_path):
     expected = hopper.convert("L").convert("RGB") if "grey" in kind else hopper
-    file = KINDS[kind](hopper)
-    for photo in (file, Image.open(io.BytesIO(file))) if kind in JPEGS_AND_PNGS else (file,):
+    path = tmp_path / "photo.jpg"
+    path.write_bytes(KINDS[kind](hopper))
+    for photo in (path, path.read_bytes(), *([] if "mif1" in kind else [Image.open(path)])):
         assert np.abs(read_photo(photo, "photo").astype(int) - expected).mean() < 4
+
+
+def test_only_what_is_visible_is_read():
+    alpha = np.random.default_rng(1).choice(np.array([0, 70, 255], np.uint8), (12, 9, 1))
+    cut_out = np.dstack([PIXELS, alpha])
+    files = [encoded(Image.fromarray(cut_out), kind, lossless=True) for kind in ("PNG", "TIFF", "WEBP")]
+    for photo in (cut_out, Image.fromarray(cut_out), deep_png(cut_out.astype(np.uint16) * 257), *files):
+        expected = np.round(alpha / 255 * PIXELS + (1 - alpha / 255) * BACKDROP)
+        np.testing.assert_array_equal(read_photo(photo, "photo"), expected)
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        encoded(Image.fromarray(np.uint8([[7, 200]])), transparency=7),
+        encoded(Image.fromarray(np.uint8([[7, 200]])).convert("RGB"), transparency=(7, 7, 7)),
+        encoded(Image.fromarray(np.uint8([[7, 200]])).convert("P"), "GIF", transparency=7),
+        deep_png(np.uint16([[[51_201], [51_200]]]), (b"tRNS", struct.pack(">H", 51_201))),
+        deep_png(np.uint16([[[51_201] * 3, [51_200] * 3]]), (b"tRNS", struct.pack(">H", 51_201) * 3)),
+    ],
+    ids=["grey", "colour", "palette", "16-bit grey", "16-bit colour"],
+)
+def test_a_transparent_colour_is_not_read(file):
+    assert read_photo(file, "photo").tolist() == [[[BACKDROP] * 3, [200] * 3]]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", KINDS)
+def test_damage_anywhere_gives_pixels_or_a_photo_error(kind):
+    whole, rng = np.frombuffer(KINDS[kind](Image.fromarray(PIXELS)), np.uint8), np.random.default_rng(0)
+    for _ in range(20):
+        damaged = whole.copy()
+        damaged[rng.integers(min(len(whole), 300))] = rng.integers(16)
+        try:
+            assert read_photo(damaged.tobytes(), "photo").shape[2] == 3
+        except PhotoError as error:
+            assert str(error).startswith("photo: ")
+
+
+BASE64 = base64.b64encode(encoded(Image.effect_noise((99, 99), 50))).decode()
+
+
+@pytest.mark.parametrize(
+    "form", [str, Path, lambda text: Path("lists", text)], ids=["text", "path", "listed"]
+)
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("https://photos.example/ann.jpg", "is a URL"),
+        (f"data:image/png;base64,{BASE64}", "is a data URI"),
+        (BASE64, "if this is base64"),
+    ],
+    ids=["URL", "data URI", "base64"],
+)
+def test_text_that_is_no_path_gets_a_short_message(text, cause, form):
+    with pytest.raises(PhotoError, match=cause) as raised:
+        read_photo(form(text), photo_name(form(text)))
+    assert len(str(raised.value)) < 160
 
 
 @pytest.mark.parametrize(
@@ -38,12 +124,14 @@ def test_every_kind_of_file_gives_the_plain_photo(hopper, kind):
         (encoded(Image.fromarray(PIXELS), "JPEG")[:-30], "truncated"),
         (encoded(Image.fromarray(PIXELS))[:-60], "Truncated"),
         (corrupt(Image.effect_noise((64, 64), 50)), "cannot be read"),
-        (PIXELS / 255, "expected an RGB uint8 array"),
-        (PIXELS.transpose(2, 0, 1), "expected an RGB uint8 array"),
+        (PIXELS / 255, "expected a uint8 or uint16 array"),
+        (PIXELS.transpose(2, 0, 1), "expected a uint8 or uint16 array"),
         (Image.new("F", (9, 9)), "floating-point"),
         (Image.new("RGB", (0, 9)), "no pixels"),
         (np.broadcast_to(PIXELS[0, 0], (15_000, 10_001, 3)), "more than 150 megapixels"),
         (None, "expected a path"),
+        (io.StringIO(), "open as text"),
+        (io.BytesIO(bytes((64 << 20) + 1)), "larger than 64 MiB"),
     ],
     ids=lambda value: type(value).__name__,
 )
