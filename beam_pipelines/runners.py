@@ -5,6 +5,8 @@ import io
 import os
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import apache_beam as beam
@@ -12,11 +14,12 @@ from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.runners.portability.fn_api_runner import worker_handlers
 
-from beam_pipelines.files import matching
+from beam_pipelines.files import is_local, matching
 from hybrid_tf.data.collection import REJECTS_FILE, Reject
 from hybrid_tf.data.tables import csv_line
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.runtime import usable_cores
+from hybrid_tf.storage import make_private
 
 # Each worker loads TensorFlow, and beyond this many the runner itself is the limit.
 _MOST_WORKERS = 8
@@ -49,10 +52,15 @@ class Job(NamedTuple):
     size: int
     sink: beam.PTransform
 
-    def add_to(self, pipeline: beam.Pipeline, output: str, rejected: Sequence[Reject] = ()) -> None:
-        """The dead letters go into `output`, with those `rejected` beforehand."""
+    def add_to(
+        self, pipeline: beam.Pipeline, output: str, rejected: Sequence[Reject] = (), private: bool = True
+    ) -> None:
+        """The dead letters go into `output`, with those `rejected` beforehand. Faces must be `private`."""
         if matching(FileSystems.join(output, "*")):
             raise HybridTFError(f"{output}: not empty; choose another --output, so that no results mix")
+        if private and is_local(output):
+            Path(output).mkdir(parents=True, exist_ok=True)
+            make_private(Path(output))
         name = f"Into {FileSystems.split(output)[1]}"
         pipeline | name >> beam.ptransform_fn(lambda start: self._expand(start, output, rejected))()
 
@@ -67,9 +75,16 @@ class Job(NamedTuple):
             | "Write rejects" >> beam.io.WriteToText(path, shard_name_template="", header=header)
         )
 
-    def run(self, pipeline: beam.Pipeline, output: str, rejected: Sequence[Reject] = ()) -> dict[str, int]:
-        self.add_to(pipeline, output, rejected)
-        return finish(pipeline, self.size)
+    def run(
+        self, pipeline: beam.Pipeline, output: str, rejected: Sequence[Reject] = (), private: bool = True
+    ) -> dict[str, int]:
+        self.add_to(pipeline, output, rejected, private)
+        counters = finish(pipeline, self.size)
+        if private and is_local(output):
+            # Workers in containers own their files. The folder still keeps others out.
+            with suppress(PermissionError):
+                make_private(Path(output))
+        return counters
 
 
 def finish(pipeline: beam.Pipeline, size: int) -> dict[str, int]:

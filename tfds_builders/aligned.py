@@ -5,6 +5,7 @@ TFDS's own Beam writer would shuffle the faces inside the runner, which on one m
 
 import io
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, ClassVar
 
 import apache_beam as beam
@@ -12,11 +13,13 @@ import tensorflow as tf
 import tensorflow_datasets as tfds
 
 from beam_pipelines.align import FACES_PREFIX, Record, align_job
-from beam_pipelines.files import absolute
+from beam_pipelines.files import absolute, is_local
 from beam_pipelines.runners import dead_letters, pipeline_options
 from hybrid_tf.data import records
 from hybrid_tf.data.collection import LabelledPhoto, Reject
+from hybrid_tf.data.output_folder import check_apart
 from hybrid_tf.data.tables import as_text
+from hybrid_tf.storage import make_private
 
 # TFDS holds a whole shard in memory while it writes it.
 _SHARD_BYTES = 128 << 20
@@ -57,9 +60,24 @@ class AligningBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True): 
 
     _planned: dict[str, int]
 
+    def download_and_prepare(
+        self, *, download_config: tfds.download.DownloadConfig | None = None, **kwargs: Any
+    ) -> None:
+        if download_config and download_config.manual_dir:
+            check_apart(Path(download_config.manual_dir), Path(self.data_dir_root))
+        super().download_and_prepare(download_config=download_config, **kwargs)
+
+    def _make_private(self) -> None:
+        if is_local(str(self.data_path)):
+            make_private(Path(self.data_path))
+
+    def _post_download_and_prepare_hook(self) -> None:
+        self._make_private()
+
     def _download_and_prepare(
         self, dl_manager: tfds.download.DownloadManager, download_config: tfds.download.DownloadConfig
     ) -> None:
+        self._make_private()  # While it is still empty.
         # Kept because the download manager cannot tell a mistyped folder from none.
         self._manual_dir = download_config.manual_dir
         self._options = download_config.beam_options or pipeline_options()

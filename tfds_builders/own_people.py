@@ -1,6 +1,7 @@
 """The builder behind every collection that brings no protocol of its own."""
 
 import abc
+import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from hybrid_tf.data.collection import (
     check_rejected_share,
     rejects_table,
 )
+from hybrid_tf.data.exclusions import exclude_people
 from hybrid_tf.data.sampling import split_with_test
 from hybrid_tf.errors import HybridTFError
 from tfds_builders.aligned import AlignedPhotos, AligningBuilder
@@ -82,7 +84,10 @@ class OwnPeopleBuilder(AligningBuilder, skip_registration=True):  # type: ignore
             raise HybridTFError(f"{self.name}: has nothing to download; give the photos as --manual_dir")
         collection = self._collection or self._read(Path(self._manual_dir))
         if self._exclude:
-            collection = collection.without(Path(self._exclude))
+            collection = exclude_people(collection, Path(self._exclude))
+        if collection is not self._collection:  # Whoever read a collection has told its notes.
+            for note in collection.notes:
+                logging.getLogger(__name__).warning(note)
         self.info.metadata.update(self._settings.provenance(collection))
         photos, duplicates = collection.distinct()
         self.rejects = [*collection.rejects, *duplicates]

@@ -16,6 +16,7 @@ from beam_pipelines.runners import last_line, pipeline_options
 from hybrid_tf.data import records
 from hybrid_tf.data.collection import REJECTS_FILE, Collection, Reject, rejects_table
 from hybrid_tf.data.lfw import Lfw
+from hybrid_tf.data.output_folder import DATASETS, LOG_FILE, check_dataset_is_ours
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.runtime import standard_error_to
 from hybrid_tf.storage import locked, remove_drafts, staged, write_text
@@ -70,6 +71,8 @@ class Preparation:
             f"Read as {collection.kind}: {len(collection.photos):,} photos of {len(people):,} people"
             + (f", beside {collection.strays:,} other files." if collection.strays else ".")
         )
+        for note in collection.notes:
+            self.say(note)
         with self._alone():
             stale = _stored_provenance(folder) != settings.provenance(collection)
             self._announce({records.FACES: len(collection.photos)} if stale else {})
@@ -88,8 +91,8 @@ class Preparation:
     @contextlib.contextmanager
     def _alone(self) -> Iterator[None]:
         with locked(self.output, "prepare"):
-            for dataset in self.output.glob("hybrid_*"):
-                remove_drafts(dataset)
+            for dataset in DATASETS:
+                remove_drafts(self.output / dataset)
             yield
 
     def _announce(self, counts: dict[str, int]) -> None:
@@ -108,14 +111,15 @@ class Preparation:
     @contextlib.contextmanager
     def _scratch(self, folder: Path) -> Iterator[Path]:
         """A TFDS data folder beside `folder`, so that an older build stays until the new one is whole."""
-        with staged(folder) as draft:
+        check_dataset_is_ours(folder)
+        with staged(folder, private=True) as draft:
             yield draft.parent / "build"
             (draft.parent / "build" / folder.relative_to(self.output)).replace(draft)
             if folder.exists():
                 folder.replace(draft.parent / "outdated")
 
     def _build(self, builder: tfds.core.DatasetBuilder) -> None:
-        log = self.output / "prepare.log"
+        log = self.output / LOG_FILE
         self.say(f"Building {builder.builder_config.name}. Beam's messages go to {log}.")
         config = tfds.download.DownloadConfig(
             manual_dir=self.source, beam_options=pipeline_options(self.beam_flags)

@@ -16,7 +16,9 @@ from hybrid_tf.cli.options import (
     start_with_train_extra,
 )
 from hybrid_tf.data.collection import DEFAULT_MOST_REJECTED
+from hybrid_tf.data.exclusions import exclude_people
 from hybrid_tf.data.lfw import is_lfw
+from hybrid_tf.data.output_folder import check_apart, check_reports_are_ours
 from hybrid_tf.data.sampling import DEFAULT_SAMPLE_PAIRS
 from hybrid_tf.data.sources import read_collection
 from hybrid_tf.errors import HybridTFError
@@ -31,12 +33,12 @@ def prepare(
     source: Annotated[
         Path,
         typer.Argument(
-            metavar="SOURCE", help="A folder a person, a CSV manifest, or CelebA's or LFW's folder."
+            metavar="SOURCE", help="One folder per person, a CSV manifest, or CelebA's or LFW's folder."
         ),
     ],
     output: Annotated[Path, typer.Option(metavar="DIR", help="The TFDS data folder to build in.")],
     exclude: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="People to leave out, one a line.")
+        Path | None, typer.Option(metavar="FILE", help="People to leave out, one per line. Each must match.")
     ] = None,
     most_rejected: MostRejected = DEFAULT_MOST_REJECTED,
     aligned: Annotated[
@@ -58,11 +60,15 @@ def prepare(
 ) -> None:
     """Align photos into TFRecords, and print each config's folder. Options after -- go to Beam."""
     flags, collection = beam_flags(context), None
+    check_apart(source, output)
+    check_reports_are_ours(output, with_rejects=not is_lfw(source))
     if is_lfw(source):
         if exclude or aligned:
             raise HybridTFError(f"{source}: LFW has its own protocol; for this option, give {source / 'lfw'}")
     else:
-        collection = read_collection(source).without(exclude) if exclude else read_collection(source)
+        collection = read_collection(source)
+        if exclude:
+            collection = exclude_people(collection, exclude)
         if set(only or []) - {"faces"}:
             raise HybridTFError("--only: this source gives faces alone; see hybrid-tf beam region-pairs")
     start_with_train_extra()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hybrid_tf.cli.measuring import Label
 from hybrid_tf.cli.options import Far, MostRejected, beam_flags, start_with_train_extra
 from hybrid_tf.data.collection import DEFAULT_MOST_REJECTED, REJECTS_FILE, Reject, check_rejected_share
 from hybrid_tf.errors import HybridTFError
@@ -33,8 +34,15 @@ def _start(context: typer.Context) -> None:
 
 
 def _run(
-    context: typer.Context, job: Callable[[str], "Job"], rejected: Sequence[Reject], output: str, most: float
+    context: typer.Context,
+    job: Callable[[str], "Job"],
+    rejected: Sequence[Reject],
+    output: str,
+    most: float,
+    private: bool = True,
+    **facts: str | None,
 ) -> None:
+    """Prints the `facts` with the job's counters."""
     from apache_beam import Pipeline
 
     from beam_pipelines.files import absolute
@@ -43,11 +51,11 @@ def _run(
     planned = job(absolute(output))
     try:
         counters = planned.run(
-            Pipeline(options=pipeline_options(beam_flags(context))), absolute(output), rejected
+            Pipeline(options=pipeline_options(beam_flags(context))), absolute(output), rejected, private
         )
     except (RuntimeError, ValueError) as error:
         raise HybridTFError(f"{output}: the Beam job failed ({last_line(error)})") from None
-    print(json.dumps(counters))
+    print(json.dumps(counters | facts))
     check_rejected_share(dead_letters(output), planned.size + len(rejected), most, f"{output}/{REJECTS_FILE}")
 
 
@@ -68,6 +76,8 @@ def align(
     from beam_pipelines.inputs import read_photos
 
     collection = read_photos(source, root)
+    for note in collection.notes:
+        typer.echo(note, err=True)
     _run(context, lambda to: align_job(collection.photos, to), collection.rejects, output, most_rejected)
 
 
@@ -77,6 +87,7 @@ def region_pairs(
     pairs: PairList,
     output: Output,
     root: Root = None,
+    label: Label = None,
     most_rejected: MostRejected = DEFAULT_MOST_REJECTED,
 ) -> None:
     """Write each labelled pair's 60 regions as a TFRecord, and print the job's counters."""
@@ -84,8 +95,10 @@ def region_pairs(
     from beam_pipelines.inputs import read_labelled_pairs
     from beam_pipelines.region_pairs import region_pairs_job
 
-    usable, rejected = read_labelled_pairs(pairs, root)
-    _run(context, lambda to: region_pairs_job(usable, to), rejected, output, most_rejected)
+    usable, rejected, column = read_labelled_pairs(pairs, root, label)
+    _run(
+        context, lambda to: region_pairs_job(usable, to), rejected, output, most_rejected, label_column=column
+    )
 
 
 @_command
@@ -108,4 +121,11 @@ def score(
 
     folder = model and absolute(model)
     threshold, (usable, rejected) = load_model(folder).manifest.threshold_at(far), read_pairs(pairs, root)
-    _run(context, lambda to: score_job(usable, to, folder, threshold), rejected, output, most_rejected)
+    _run(
+        context,
+        lambda to: score_job(usable, to, folder, threshold),
+        rejected,
+        output,
+        most_rejected,
+        private=False,
+    )

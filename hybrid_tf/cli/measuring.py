@@ -17,9 +17,17 @@ from hybrid_tf.runtime import start_tensorflow
 if TYPE_CHECKING:
     from hybrid_tf.evaluation.summary import Evaluation
 
-_PEOPLE_HELP = "A folder a person, a CSV manifest, or CelebA's folder."
+_PEOPLE_HELP = "One folder per person, a CSV manifest, or CelebA's folder."
 MostPairs = Annotated[
     int, typer.Option(min=2, metavar="N", help="At most this many pairs are drawn from PEOPLE.")
+]
+Label = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COLUMN",
+        help="The list's column that says whether a pair is one person: its heading, or its number from 1.",
+        show_default="the only one that can be",
+    ),
 ]
 
 
@@ -31,6 +39,11 @@ def _read_people(source: Path) -> Collection:
             f"{len(collection.rejects)} entries have no usable label ({first.name}: {first.reason}).",
             err=True,
         )
+    for note in collection.notes:
+        typer.echo(note, err=True)
+    if duplicates := collection.distinct()[1]:
+        first = duplicates[0]
+        typer.echo(f"Duplicates left out: {len(duplicates):,} ({first.name}: {first.reason}).", err=True)
     return collection
 
 
@@ -40,6 +53,7 @@ def evaluate(
         Path | None, typer.Option(metavar="FILE", help="Instead, an LFW pair list, or a table of a, b, same.")
     ] = None,
     root: Root = None,
+    label: Label = None,
     model: Model = BUNDLED_MODEL,
     far: Far = None,
     most_pairs: MostPairs = 2_000,
@@ -59,10 +73,10 @@ def evaluate(
     Manifest.read(model).threshold_at(far)
     if pairs and pairs.is_dir() and not people:
         people, pairs = pairs, None
-    if bool(people) == bool(pairs) or (people and root) or (pairs and unseen_by):
+    if bool(people) == bool(pairs) or (people and (root or label)) or (pairs and unseen_by):
         raise HybridTFError(
             "give either people (evaluate FOLDER [--unseen-by DIR]) "
-            "or a list (evaluate --pairs FILE [--root DIR])"
+            "or a list (evaluate --pairs FILE [--root DIR] [--label COLUMN])"
         )
     if report and (report.suffix.lower() not in (".html", ".htm") or report.is_dir()):
         raise HybridTFError(f"{report}: --report writes a page; give a file name that ends in .html")
@@ -75,7 +89,7 @@ def evaluate(
         result = measuring.evaluate_people(collection, model, allow_seen, most_pairs, far, also_seen)
     else:
         assert pairs
-        result = measuring.evaluate(pairs, root, model, allow_seen, far)
+        result = measuring.evaluate(pairs, root, model, allow_seen, far, label)
     print(json.dumps(asdict(result)) if as_json else _in_words(result))
     if report and (source := people or pairs):
         from hybrid_tf.evaluation.report import write_report
@@ -94,6 +108,8 @@ def _in_words(result: "Evaluation") -> str:
         f"false rejects  {result.false_rejects}",
         f"failed         {result.failed} (counted as wrong)",
     ]
+    if result.label_column:
+        lines.append(f"label column   {result.label_column}")
     return "\n".join(lines + result.caveats())
 
 

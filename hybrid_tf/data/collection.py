@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from hybrid_tf.data.tables import csv_line, read_text
+from hybrid_tf.data.tables import csv_line
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.faces.photos import photo_hash
 
@@ -58,19 +58,29 @@ def check_rejected_share(unusable: Sequence[Reject], total: int, most: float, pl
 
 @dataclass(frozen=True)
 class Collection:
-    """`kind` is "folders", "manifest" or "celeba". `strays` counts the files that are no photos."""
+    """
+    Attributes:
+        kind: "folders", "manifest" or "celeba".
+        strays: How many files are no photos.
+        people: Everyone whom the source names, even with no usable photo, in any of their spellings.
+        excluded: The photos of people who were left out on request.
+        notes: What the user must be told of how the source was read.
+    """
 
     source: Path
     kind: str
     photos: tuple[LabelledPhoto, ...]
     rejects: tuple[Reject, ...] = ()
     strays: int = 0
+    people: frozenset[str] = frozenset()
+    excluded: tuple[LabelledPhoto, ...] = ()
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(
-        cls, source: Path, kind: str, entries: Iterable[LabelledPhoto | Reject], strays: int = 0
+        cls, source: Path, kind: str, entries: Iterable[LabelledPhoto | Reject], people: Iterable[str] = ()
     ) -> "Collection":
-        """Orders the photos by name, and gives each person one spelling."""
+        """Orders the photos by name, and gives each person one spelling. `people` may have no photo."""
         photos, rejects = [], []
         spellings: dict[str, str] = {}
         for entry in entries:
@@ -81,18 +91,14 @@ class Collection:
             else:
                 person = unicodedata.normalize("NFC", entry.person)
                 photos.append(replace(entry, person=spellings.setdefault(person_key(person), person)))
-        return cls(source, kind, tuple(sorted(photos, key=lambda photo: photo.name)), tuple(rejects), strays)
+        photos.sort(key=lambda photo: photo.name)
+        named = frozenset(filter(person_key, (*people, *spellings.values())))
+        return cls(source, kind, tuple(photos), tuple(rejects), people=named)
 
     @functools.cached_property
     def hashes(self) -> dict[str, str]:
         """By name, of the photos that can be read."""
-        hashes = {}
-        for photo in self.photos:
-            try:
-                hashes[photo.name] = photo_hash(Path(photo.path))
-            except (OSError, ValueError):
-                continue  # Whoever goes on to read the photo reports it.
-        return hashes
+        return _hashes(self.photos)
 
     @property
     def fingerprint(self) -> str:
@@ -105,9 +111,13 @@ class Collection:
         copies: dict[str, list[LabelledPhoto]] = {}
         for photo in self.photos:
             copies.setdefault(self.hashes.get(photo.name, photo.name), []).append(photo)
+        # An excluded person's file must not come back under another name.
+        excluded_hashes = _hashes(self.excluded)
+        excluded = {excluded_hashes.get(photo.name): photo for photo in self.excluded}
         kept, duplicates = [], []
-        for first, *others in copies.values():
-            if rival := next((other for other in others if other.person != first.person), None):
+        for sha256, (first, *others) in copies.items():
+            rivals = (other for other in others if other.person != first.person)
+            if rival := next(rivals, excluded.get(sha256)):
                 reason = f"one file is both {first.person}'s {first.name} and {rival.person}'s {rival.name}"
                 duplicates += [Reject(photo.name, reason, "duplicate") for photo in (first, *others)]
             else:
@@ -115,15 +125,12 @@ class Collection:
                 duplicates += [Reject(other.name, f"a copy of {first.name}", "duplicate") for other in others]
         return kept, duplicates
 
-    def without(self, people_list: Path) -> "Collection":
-        """Leaves out the people whom a text file names, one a line."""
-        names = {person_key(line.strip('\t ,;"')) for line in read_text(people_list).splitlines()}
-        excluded = {photo for photo in self.photos if person_key(photo.person) in names}
-        if not excluded:
-            raise HybridTFError(
-                f"{people_list}: names nobody in {self.source}; "
-                f"write one person a line, such as {self.photos[0].person}"
-            )
-        rejects = sorted(Reject(photo.name, f"shows {photo.person}", "excluded") for photo in excluded)
-        photos = tuple(photo for photo in self.photos if photo not in excluded)
-        return replace(self, photos=photos, rejects=(*self.rejects, *rejects))
+
+def _hashes(photos: Iterable[LabelledPhoto]) -> dict[str, str]:
+    hashes = {}
+    for photo in photos:
+        try:
+            hashes[photo.name] = photo_hash(Path(photo.path))
+        except (OSError, ValueError):
+            continue  # Whoever goes on to read the photo reports it.
+    return hashes

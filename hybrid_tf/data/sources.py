@@ -6,7 +6,6 @@ from hybrid_tf.data.celeba import IDENTITIES, is_celeba, read_celeba
 from hybrid_tf.data.collection import Collection
 from hybrid_tf.data.folders import read_folders
 from hybrid_tf.data.photo_manifest import read_manifest
-from hybrid_tf.errors import HybridTFError
 
 
 def read_collection(source: Path) -> Collection:
@@ -16,6 +15,4 @@ def read_collection(source: Path) -> Collection:
         return read_manifest(source)
     if is_celeba(source):
         return read_celeba(source)
-    if any(source.glob("hybrid_*/faces/*/dataset_info.json")):
-        raise HybridTFError(f"{source}: is a prepared dataset; give the photos that it was prepared from")
     return read_folders(source)

@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,9 @@ from hybrid_tf.errors import HybridTFError
 
 _DELIMITERS = ",\t;|"
 _ROWS_SAMPLED = 1_000
+_NOT_TEXT = "not a UTF-8 text table; save it as CSV UTF-8"
+# Joined files keep their byte-order marks, and text from a web page has zero-width spaces.
+_INVISIBLE = dict.fromkeys((0xFEFF, 0x200B))
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,13 +37,21 @@ class Row:
         return int(value) if value is not None and value.is_integer() else None
 
 
+def heading_key(heading: str) -> str:
+    """One for spellings that differ in letter case, spaces, punctuation or a unit in brackets."""
+    return re.sub(r"(?<=.)[(\[].*[)\]]|[\W_]", "", heading.casefold())
+
+
 def read_text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8")
     except OSError as error:
         raise HybridTFError(f"{path}: cannot be read ({error.strerror}); check the path") from None
     except UnicodeDecodeError:
-        raise HybridTFError(f"{path}: not a UTF-8 text table; save it as CSV UTF-8") from None
+        raise HybridTFError(f"{path}: {_NOT_TEXT}") from None
+    if "\0" in text:
+        raise HybridTFError(f"{path}: {_NOT_TEXT}")
+    return text.translate(_INVISIBLE)
 
 
 def read_table(path: Path, makes_sense: Callable[[Row], object]) -> list[Row]:
@@ -52,13 +64,17 @@ def read_table(path: Path, makes_sense: Callable[[Row], object]) -> list[Row]:
     try:
         return list(_rows(text, max(_DELIMITERS, key=sensible_rows)))
     except csv.Error:
-        raise HybridTFError(f"{path}: not a UTF-8 text table; save it as CSV UTF-8") from None
+        raise HybridTFError(f"{path}: has a cell too long for a table; look for a quote left open") from None
 
 
 def _rows(text: str, delimiter: str) -> Iterator[Row]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    rows = (Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
-    return (row for row in rows if any(row.cells))
+    line = 1
+    for cells in reader:
+        row, line = Row(line, [cell.strip() for cell in cells]), reader.line_num + 1
+        # Excel's own first line names the separator.
+        if any(row.cells) and not (row.line == 1 and re.fullmatch("sep=.?", row.cell(0))):
+            yield row
 
 
 def as_text(cell: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hybrid_tf.data.collection import Collection
-from hybrid_tf.data.pair_lists import ListedPair, read_pair_list
+from hybrid_tf.data.pair_lists import LabelledList, ListedPair, read_labelled_list
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.evaluation.drawn_pairs import drawn_pairs
 from hybrid_tf.evaluation.leaks import seen_people, seen_photos
@@ -16,9 +16,15 @@ from hybrid_tf.model.manifest import Seen
 
 
 def evaluate(
-    pair_list: Path, root: Path | None, model_folder: Path, allow_seen: bool, far: float | None = None
+    pair_list: Path,
+    root: Path | None,
+    model_folder: Path,
+    allow_seen: bool,
+    far: float | None = None,
+    label: str | None = None,
 ) -> Evaluation:
-    pairs, model = _labelled_pairs(pair_list, root), TrainedModel.load(model_folder)
+    listed = _whole_list(pair_list, root, label)
+    pairs, model = listed.pairs, TrainedModel.load(model_folder)
     known = seen_photos((path for pair in pairs for path in pair.paths), model.manifest.seen)
     seen = sum(not known.isdisjoint(pair.paths) for pair in pairs)
     if seen and not allow_seen:
@@ -32,7 +38,9 @@ def evaluate(
             f"{pair_list}: none of its photos exists (such as {pairs[0].paths[0]}); check --root"
         )
     unchecked = any(record.overlap_unchecked for record in model.manifest.seen)
-    return replace(_measure(model, pairs, far), seen=seen, overlap_unchecked=unchecked)
+    return replace(
+        _measure(model, pairs, far), label_column=listed.label_column, seen=seen, overlap_unchecked=unchecked
+    )
 
 
 def evaluate_people(
@@ -64,17 +72,21 @@ def evaluate_people(
     )
 
 
-def _labelled_pairs(pair_list: Path, root: Path | None) -> list[ListedPair]:
-    pairs = read_pair_list(pair_list, root)
-    for pair in pairs:
+def _whole_list(pair_list: Path, root: Path | None, label: str | None) -> LabelledList:
+    listed = read_labelled_list(pair_list, root, label)
+    for pair in listed.pairs:
         if pair.error:
             raise HybridTFError(f"{pair_list}: {pair.error}")
         if pair.same is None:
             raise HybridTFError(
-                f"{pair_list}: line {pair.line} has no label; "
-                "write 1 or 0 after the two photos, or in a column headed 'same'"
+                f"{pair_list}: line {pair.line} has no label in column {listed.label_column!r}; "
+                "write 1 or 0 there, or name another column with --label"
             )
-    return pairs
+        if listed.has_folds and pair.fold is None:
+            raise HybridTFError(
+                f"{pair_list}: line {pair.line} has no fold; write a whole number for each pair"
+            )
+    return listed
 
 
 def _measure(model: TrainedModel, pairs: list[ListedPair], far: float | None) -> Evaluation:

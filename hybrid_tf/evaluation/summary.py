@@ -65,6 +65,7 @@ class Evaluation(Tally):
     Attributes:
         roc: Rates of (false accepts, true accepts).
         failures: How many pairs each error cost.
+        label_column: Of a table, the heading or number of the column that gave the labels.
         seen: Pairs that show someone whom the model has seen.
         people: Of a collection, how many are in the pairs.
         people_left_out: Of a collection, those who are in no pair because a model has seen them.
@@ -80,6 +81,7 @@ class Evaluation(Tally):
     groups: dict[str, Tally]
     failures: dict[str, int]
     worst_mistakes: list[Mistake]
+    label_column: str | None = None
     seen: int = 0
     people: int | None = None
     people_left_out: int = 0

@@ -77,7 +77,7 @@ def inputs(portraits, tiny_model, tmp_path_factory):
 
 def run_jobs(inputs, output, flags):
     """As one pipeline, so that the workers start once."""
-    (labelled, rejected), pairs = (
+    (labelled, rejected, _), pairs = (
         read_labelled_pairs(str(inputs / "pairs.csv"), None),
         read_pairs(str(inputs / "pairs.csv"), None)[0],
     )
@@ -86,6 +86,7 @@ def run_jobs(inputs, output, flags):
     align_job(read_photos(str(inputs / "photos.csv"), None).photos, faces).add_to(pipeline, faces)
     region_pairs_job(labelled, regions).add_to(pipeline, regions, rejected)
     score_job(pairs, scores, str(inputs / "model"), 0.5).add_to(pipeline, scores, rejected)
+    assert [(output / name).stat().st_mode & 0o077 for name in ("faces", "regions")] == [0, 0]
     return finish(pipeline, 11)
 
 
@@ -164,3 +165,14 @@ def test_a_job_fails_above_its_share_of_dead_letters_and_mixes_no_results(inputs
     assert examples(tmp_path / "out")
     with pytest.raises(HybridTFError, match="not empty"):
         in_this_process(*command)
+
+
+def test_region_pairs_takes_the_chosen_label_and_writes_private_files(inputs, tmp_path):
+    (tmp_path / "pairs.csv").write_text("a,b,glasses,same_person\nhopper.jpg,hopper.jpg,0,1")
+    assert len(read_pairs(str(tmp_path / "pairs.csv"), None)[0]) == 1
+    command = ("beam", "region-pairs", tmp_path / "pairs.csv", "--root", inputs, "--output", tmp_path / "out")
+    with pytest.raises(HybridTFError, match="choose with --label"):
+        in_this_process(*command)
+    printed = json.loads(in_this_process(*command, "--label", "same_person", "--", *IN_MEMORY).stdout)
+    assert (printed["label_column"], printed["pairs_same"]) == ("same_person", 1)
+    assert {path.stat().st_mode & 0o777 for path in (tmp_path / "out").iterdir()} == {0o600}

@@ -1,7 +1,7 @@
 import pytest
 
 from hybrid_tf import HybridTFError
-from hybrid_tf.data.pair_lists import read_pair_list
+from hybrid_tf.data.pair_lists import read_labelled_list, read_pair_list
 
 
 @pytest.fixture
@@ -79,3 +79,71 @@ def test_kaggles_lfw_list_has_no_folds(read):
         ("A/A_0001.jpg", "A/A_0004.jpg", True, None),
         ("A/A_0001.jpg", "B/B_0002.jpg", False, None),
     ]
+
+
+def test_a_first_pair_spoiled_to_one_cell_is_reported_and_a_repeated_header_is_not(read):
+    assert [(pair.line, pair.fold) for pair in read("2,1\n#REF!\nA,1,B,2\nC,1,2\n")] == [
+        (2, 1),
+        (3, 1),
+        (4, 2),
+    ]
+    assert [pair.line for pair in read("name,n1,n2\nA,1,2\nname,n1,n2\nA,1,B,2\n")] == [2, 4]
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "a,b,same,fold,group\npath,path,0/1,-,text",
+        "Trial 3\nPhotos,,Facts,,\nA,B,Is same?,Fold (1-10),GROUP:\n,,(yes or no),,",
+        "Group,Lab 3\na,b,result,fold,group",
+    ],
+)
+def test_titles_units_and_repeated_headers_cost_no_column(read, top):
+    header = next(line for line in top.splitlines() if "fold" in line.lower())
+    pairs = read(f"{top}\nx\\1.jpg,x\\2.jpg,1,1,old\n{header.upper()}\nx/1.jpg,y/1.jpg,0,2,new\nTotal,,1\n")
+    assert [(pair.a, pair.b, pair.same, pair.fold, pair.group) for pair in pairs[:2]] == [
+        ("x/1.jpg", "x/2.jpg", True, 1, "old"),
+        ("x/1.jpg", "y/1.jpg", False, 2, "new"),
+    ]
+    assert [bool(pair.error) for pair in pairs] == [False, False, True]
+
+
+def test_a_spoiled_row_under_the_header_is_not_taken_for_units(read):
+    pairs = read("a,b,same,fold\n,,1,1\na.jpg,b.jpg,1,2\n")
+    assert [(bool(pair.error), pair.fold) for pair in pairs] == [(True, 1), (False, 2)]
+
+
+def labelled(tmp_path, header, label=None, rows=("0,1", "1,0")):
+    (tmp_path / "pairs.csv").write_text("\n".join([header, *(f"a.jpg,b.jpg,{row}" for row in rows)]))
+    listed = read_labelled_list(tmp_path / "pairs.csv", label=label)
+    return listed.label_column, [pair.same for pair in listed.pairs]
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("a,b,glasses,same_person", "glasses", "same_person"),
+        ("a,b,same,Label", "same", "Label"),
+        ("", "3", "4"),
+    ],
+)
+def test_of_two_possible_label_columns_one_must_be_chosen(tmp_path, header, first, second):
+    with pytest.raises(HybridTFError, match=f"could be column '{first}' or '{second}'; choose with --label"):
+        labelled(tmp_path, header)
+    assert [(pair.same, pair.error) for pair in read_pair_list(tmp_path / "pairs.csv")] == [(None, None)] * 2
+    assert labelled(tmp_path, header, second.upper()) == (second, [True, False])
+    with pytest.raises(HybridTFError, match=f"no column 'x' for --label; .* '{first}', '{second}'"):
+        labelled(tmp_path, header, "x")
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "column"),
+    [
+        ("a,b,glasses,same", ("0,1", "1,0"), "same"),
+        ("a,b,label,same", ("Ann,1", "Bo,0"), "same"),
+        ("a,b,truth,fold", ("1,1", "0,1"), "truth"),
+        ("", ("yes,0.7", "no,1"), "3"),
+    ],
+)
+def test_the_only_possible_label_column_is_used_and_named(tmp_path, header, rows, column):
+    assert labelled(tmp_path, header, rows=rows) == (column, [True, False])

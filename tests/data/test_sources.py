@@ -55,7 +55,7 @@ def test_a_name_that_is_not_utf_8_is_rejected(tmp_path):
 
 
 def test_a_folder_without_people_says_what_to_give(tmp_path):
-    with pytest.raises(HybridTFError, match="a folder a person"):
+    with pytest.raises(HybridTFError, match="one folder per person"):
         read_collection(write(tmp_path, ["1.jpg", "2.jpg"]))
     with pytest.raises(HybridTFError, match="is a prepared dataset"):
         read_collection(write(tmp_path, ["hybrid_folders/faces/1.0.0/dataset_info.json"]))
@@ -84,14 +84,6 @@ def test_the_fingerprint_follows_bytes_and_labels(tmp_path):
     assert manifest(tmp_path, "1.jpg,a").fingerprint != first
 
 
-def test_people_are_excluded_by_any_spelling_and_a_list_of_nobody_is_refused(tmp_path):
-    collection = read_collection(write(tmp_path / "all", ["Ann_Lee/1.jpg", "b/1.jpg"]))
-    write(tmp_path, {"some.txt": "Leave out\r\n\r\nann lee,\r\n", "none.txt": "c"})
-    assert labels(collection.without(tmp_path / "some.txt")) == {"b/1.jpg": "b"}
-    with pytest.raises(HybridTFError, match="names nobody"):
-        collection.without(tmp_path / "none.txt")
-
-
 @pytest.mark.parametrize(
     "text",
     [
@@ -99,6 +91,7 @@ def test_people_are_excluded_by_any_spelling_and_a_list_of_nobody_is_refused(tmp
         "a/1.jpg\tLee\nb 2.PNG\tZoë",
         "\ufeffOur people;;\r\n\r\nNo;Person;File name\r\n1;Lee;a\\1.jpg\r\n;;\r\n2;Zoë;b 2.PNG\r\n",
         'Name, Image, Date\nLee, a/1.jpg, "1,2"\nName, Image, Date\nZoë, b 2.PNG,\n',
+        "Staff\nPath,Person ID\n(file),(text)\na/1.jpg,Lee\n\ufeffPATH,person_id\nb 2.PNG,Zoë\n",
     ],
 )
 def test_manifests_as_spreadsheets_save_them(tmp_path, text):
@@ -125,7 +118,9 @@ def test_landmarks_give_a_box_and_bad_rows_are_rejected_with_their_line(tmp_path
         ("1.jpg,a,b", "no column is headed 'person'"),
         ("path,name,label\n1.jpg,a,b", "which column holds the person"),
         ("1.jpg,2.jpg,1", "several photos"),
-        ("path,person,nose_x\n1.jpg,a,3", "no column left_eye_x"),
+        ("path,person,Nose X (px)\n1.jpg,a,3", "no column left_eye_x"),
+        ("path,person\n1.jpg,a\nperson,path\nb,2.jpg", "line 3 heads the columns in another order"),
+        ('path,person\n1.jpg,"a\n2.jpg,b\n', "line 2 opens a quote"),
     ],
 )
 def test_an_ambiguous_manifest_is_refused(tmp_path, text, cause):
@@ -148,3 +143,26 @@ def test_celeba_takes_the_landmarks_of_the_photos_that_it_has(tmp_path, lists, p
     assert collection.photos[1].box == pytest.approx((34, 81.4, 139.2, 186.6), abs=0.1)
     assert list(collection.hashes) == ["201164.jpg"] and collection.rejects[0].name == "000003.jpg"
     assert read_collection(tmp_path / lists / "identity_CelebA.txt").photos == collection.photos
+
+
+@pytest.mark.parametrize(
+    ("photo", "left"),
+    [
+        ("Img/img_celeba.7z/img_celeba/1.jpg", 134),
+        ("Img/img_align_celeba_png.7z/img_align_celeba_png/1.png", 34),
+        ("img_align_celeba_png/1.png", 34),
+    ],
+)
+def test_celeba_unpacked_in_place(tmp_path, photo, left):
+    shifted = " ".join(str(int(number) + 100) for number in LANDMARKS.split())
+    files = {
+        "Anno/identity_CelebA.txt": "1.jpg 7\n000002 8\n",
+        "Anno/list_landmarks_align_celeba.txt": f"1\n{HEADER}\n1.jpg {LANDMARKS}\n",
+        "Anno/list_landmarks_celeba.txt": f"1\n{HEADER}\n1.jpg {shifted}\n",
+        "Img/img_celeba.7z/img_celeba.7z.001": "",
+        photo: "",
+    }
+    collection = read_collection(write(tmp_path, files))
+    [found] = collection.photos
+    assert (found.path, found.person, round(found.box[0])) == (str(tmp_path / photo), "7", left)
+    assert [reject.reason.split()[1] for reject in collection.rejects] == ["2"]

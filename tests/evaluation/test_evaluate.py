@@ -7,12 +7,26 @@ from tests.support import in_this_process
 
 
 @pytest.mark.parametrize(
-    ("row", "cause"), [("a.jpg,b.jpg", "line 1 has no label"), ("a.jpg,b.jpg,1", "check --root")]
+    ("row", "cause"),
+    [
+        ("a.jpg,b.jpg", "line 1 has no label"),
+        ("a.jpg,b.jpg,1", "check --root"),
+        ("a,b,fold\na.jpg,b.jpg,1", "line 2 has no label"),
+        ("a,b,glasses,same_person\na.jpg,b.jpg,0,1", "choose with --label"),
+        ("a,b,same,fold\na.jpg,b.jpg,1,A", "line 2 has no fold"),
+    ],
 )
 def test_a_list_that_cannot_be_measured_is_refused(tmp_path, row, cause):
     (tmp_path / "pairs.csv").write_text(row)
     with pytest.raises(HybridTFError, match=cause):
         evaluate(tmp_path / "pairs.csv", None, BUNDLED_MODEL, allow_seen=False)
+
+
+def test_the_chosen_label_column_is_used_and_named(portraits, tiny_folder, tmp_path):
+    (tmp_path / "pairs.csv").write_text("a,b,glasses,same_person\nhopper.jpg,hopper.jpg,0,1")
+    where = ("--pairs", tmp_path / "pairs.csv", "--root", portraits, "--model", tiny_folder)
+    words = in_this_process("evaluate", *where, "--label", "same_person").stdout
+    assert "label column   same_person" in words and "100.00%" in words
 
 
 def test_view_2_is_refused_for_the_bundled_model(lfw):

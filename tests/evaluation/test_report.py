@@ -54,6 +54,7 @@ def test_the_page_shows_the_jsons_figures_and_loads_nothing(browser, portraits, 
     }
     assert (result["accuracy"], result["standard_error"]) == pytest.approx((1 / 3, 0.5))
     assert [mistake["same"] for mistake in result["worst_mistakes"]] == [False, True]
+    assert result["label_column"] == "Same"
     assert done.stderr.count("wall.png: no face") == 1
 
     page, addresses = browser.new_page(viewport={"width": 360, "height": 800}), []
@@ -61,6 +62,7 @@ def test_the_page_shows_the_jsons_figures_and_loads_nothing(browser, portraits, 
     page.goto((tmp_path / "report.html").as_uri())
     assert addresses == [page.url] and page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 7
+    assert page.inner_text("#label-column") == "Same"
     figures = page.inner_text("#figures")
     assert "33.3% ± 50.0" in figures and figures.count("too few pairs") == 3
     assert "<b>old</b>" in page.inner_text("#groups") and "2 pairs" in page.inner_text("#failures")

@@ -33,6 +33,11 @@ def rejects(data):
     return {row["name"]: row for row in csv.DictReader((data / "rejects.csv").read_text().splitlines())}
 
 
+def is_private(data):
+    folder = PreparedData.find(data).folder
+    return not any(path.stat().st_mode & 0o077 for path in (folder, *folder.iterdir()))
+
+
 @pytest.fixture
 def twelve_people(own_people, tmp_path):
     """Two photos each, under numbers."""
@@ -72,13 +77,17 @@ def test_a_changed_source_is_rebuilt_and_a_failed_build_keeps_the_last(twelve_pe
     data = tmp_path / "data"
     prepare(twelve_people, data)
     first = PreparedData.find(data).provenance
-    assert "Already prepared" in prepare(twelve_people, data).stderr
+    assert "Already prepared" in prepare(twelve_people, data).stderr and is_private(data)
     (twelve_people / "0/0-0.jpg").write_text("broken")
     with pytest.raises(HybridTFError, match=r"1 of 24 cannot be used.* 0/0-0.jpg: not an image"):
         prepare(twelve_people, data, "--most-rejected", 0)
     assert PreparedData.find(data).provenance == first and list(rejects(data)) == ["0/0-0.jpg"]
     assert "Left out: 1 unusable" in prepare(twelve_people, data).stderr
     assert PreparedData.find(data).provenance != first
+    notes = PreparedData.find(data).folder / "notes.txt"
+    notes.write_text("mine")
+    with pytest.raises(HybridTFError, match=r"notes.txt: prepare did not write this"):
+        prepare(twelve_people, data, "--seed", 1)
     with locked(data, "prepare"), pytest.raises(HybridTFError, match="another command is writing"):
         prepare(twelve_people, data)
 
@@ -103,6 +112,7 @@ def test_celeba_with_an_exclusion_list_and_landmarks_that_miss(twelve_people, tm
     (tmp_path / "exclude.txt").write_text("11\n")
     done = prepare(source, tmp_path / "data", "--exclude", tmp_path / "exclude.txt")
     assert "hybrid_celeba" in done.stdout and "2 excluded, 1 unusable" in done.stderr
+    assert "Excluded 1 person with 2 photos" in done.stderr
     assert "no face at its landmarks" in rejects(tmp_path / "data")["0-0.jpg"]["reason"]
     assert PreparedData.find(tmp_path / "data").provenance["excluded_photos"] == 2
     face = faces_by_split(tmp_path / "data")["test"][0]
@@ -121,7 +131,9 @@ def test_plain_tfds_builds_a_manifest_from_an_align_jobs_output(twelve_people, t
     config = tfds.download.DownloadConfig(manual_dir=twelve_people, beam_options=pipeline_options(IN_MEMORY))
     builder = ManifestBuilder(aligned=str(tmp_path / "faces"), data_dir=tmp_path / "data")
     builder.download_and_prepare(download_config=config)
-    assert builder.info.splits.total_num_examples == 24
+    assert builder.info.splits.total_num_examples == 24 and is_private(tmp_path / "data")
+    with pytest.raises(HybridTFError, match="both the source and the output"):
+        ManifestBuilder(data_dir=twelve_people).download_and_prepare(download_config=config)
 
     with (twelve_people / "0/0-0.jpg").open("ab") as file:
         file.write(b"changed")
