@@ -16,6 +16,8 @@ _UNIT = re.compile(
     r"|bool(ean)?|px|pixels?|(0|1|yes|y|true) ?(/|or) ?(0|1|no|n|false)",
     re.IGNORECASE,
 )
+# Such as "first photo".
+_DESCRIPTION = re.compile(r"([a-z]+ )*(file|image|path|photo|picture)( [a-z]+)*", re.IGNORECASE)
 
 
 def photo_columns(row: Row) -> tuple[int, ...]:
@@ -94,7 +96,9 @@ def _header(above: Sequence[Row], first: Row, photos: Sequence[int], known: Set[
     # A title has one cell, or stops short of the table's columns.
     width = sum(map(bool, first.cells))
     headers = [row for row in above if merit(row)[1] > 1 and (merit(row)[0] or merit(row)[1] >= width)]
-    return max(headers or [row for row in above if merit(row)[0]], key=merit, default=Row(0, []))
+    headers = headers or [row for row in above if merit(row)[0]]
+    last = [row for row in above[-1:] if merit(row)[1] > 1 and all(map(row.cell, photos))]
+    return max(headers or last, key=merit, default=Row(0, []))
 
 
 def _holds_units(row: Row, body: Sequence[Row]) -> bool:
@@ -107,7 +111,9 @@ def _holds_units(row: Row, body: Sequence[Row]) -> bool:
         for column, cell in filled.items()
     ):
         return False
-    return not filled or any(map(_UNIT.fullmatch, filled.values()))
+    return not filled or any(
+        _UNIT.fullmatch(cell) or _DESCRIPTION.fullmatch(cell) for cell in filled.values()
+    )
 
 
 def _repeats(path: Path, header: Row, row: Row) -> bool:

@@ -95,6 +95,7 @@ def test_a_first_pair_spoiled_to_one_cell_is_reported_and_a_repeated_header_is_n
     [
         "a,b,same,fold,group\npath,path,0/1,-,text",
         "Trial 3\nPhotos,,Facts,,\nA,B,Is same?,Fold (1-10),GROUP:\n,,(yes or no),,",
+        "a,b,same,fold,group\nfirst photo,second photo,1 if one person,,",
         "Group,Lab 3\na,b,result,fold,group",
     ],
 )
@@ -106,6 +107,10 @@ def test_titles_units_and_repeated_headers_cost_no_column(read, top):
         ("x/1.jpg", "y/1.jpg", False, 2, "new"),
     ]
     assert [bool(pair.error) for pair in pairs] == [False, False, True]
+
+
+def test_a_header_of_unknown_headings_may_repeat(read):
+    assert [pair.line for pair in read("one,two\na.jpg,b.jpg,1\none,two\nc.jpg,d.jpg,0\n")] == [2, 4]
 
 
 def test_a_spoiled_row_under_the_header_is_not_taken_for_units(read):
