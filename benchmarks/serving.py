@@ -49,7 +49,7 @@ def workload(lfw: Lfw) -> tuple[list[Files], dict[int, str]]:
     png = _png(Image.open(io.BytesIO(pairs[0][0])))
     faults = [
         (_png(Image.new("RGB", (250, 250))), "no face found"),
-        (b"text", "not a JPEG or PNG image"),
+        (b"text", "not an image"),
         (pairs[0][0][:3000], "truncated file"),
         (png[:200] + bytes(len(png) - 400) + png[-200:], "corrupt file"),
     ]
@@ -62,16 +62,22 @@ def workload(lfw: Lfw) -> tuple[list[Files], dict[int, str]]:
 
 def pairs_a_second_in_batches(pairs: Sequence[Files], answers: Path) -> float:
     start_tensorflow()
+    import tensorflow as tf
+
     from hybrid_tf.model.folder import TrainedModel
     from hybrid_tf.model.manifest import BUNDLED_MODEL
     from hybrid_tf.serving.export import export
-    from hybrid_tf.serving.loaded import LoadedModel
 
-    model = LoadedModel(export(TrainedModel.load(BUNDLED_MODEL), answers.parent))
+    model = tf.saved_model.load(str(export(TrainedModel.load(BUNDLED_MODEL), answers.parent)))
+
+    def score(batch: Sequence[Files]) -> list[float]:
+        a, b = map(tf.constant, zip(*batch, strict=True))
+        return list(model.signatures["serving_default"](image_a=a, image_b=b)["probability"].numpy())
+
+    score(pairs[:1])  # The first call optimises the graph.
     probabilities, start = [], time.perf_counter()
     for first in range(0, len(pairs), _BATCH):
-        a, b = np.array(pairs[first : first + _BATCH], object).T
-        probabilities += list(model.predict("serving_default", {"image_a": a, "image_b": b})["probability"])
+        probabilities += score(pairs[first : first + _BATCH])
     rate = len(pairs) / (time.perf_counter() - start)
     np.save(answers, probabilities)
     return rate

@@ -4,11 +4,12 @@ import argparse
 import base64
 import json
 import sys
+import urllib.error
 import urllib.request
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("address")
-parser.add_argument("photo", nargs=2, type=argparse.FileType("rb"), help="a JPEG or PNG file")
+parser.add_argument("photo", nargs=2, type=argparse.FileType("rb"), help="JPEG or PNG for TensorFlow Serving")
 arguments = parser.parse_args()
 
 a, b = ({"b64": base64.b64encode(photo.read()).decode()} for photo in arguments.photo)
@@ -17,6 +18,8 @@ route = f"{arguments.address.rstrip('/')}/v1/models/hybrid_tf:predict"
 try:
     with urllib.request.urlopen(route, body) as reply:
         answer = json.load(reply)["predictions"][0]
+except urllib.error.HTTPError as error:
+    sys.exit(f"{arguments.address}: {error}: {error.read().decode(errors='replace')}")
 except (OSError, ValueError) as error:
     sys.exit(f"{arguments.address}: {error}")
 if answer["status"] != "ok":

@@ -8,6 +8,7 @@ import typer
 from hybrid_tf.cli.options import Far, Model, require_extra
 from hybrid_tf.model.manifest import BUNDLED_MODEL, Manifest
 from hybrid_tf.runtime import start_tensorflow
+from hybrid_tf.serving.hosts import AllowedHosts
 
 
 def export(
@@ -35,16 +36,26 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 8501,
     max_body: Annotated[int, typer.Option(min=1, metavar="MIB", help="A larger request gets 413.")] = 64,
     max_queue: Annotated[
-        int, typer.Option(min=1, metavar="N", help="Requests in hand at once. One more gets 503.")
+        int, typer.Option(min=1, metavar="N", help="Maximum number of queued requests. One more gets 503.")
     ] = 32,
+    allow_host: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Another name by which clients reach this server, such as a proxy's. Repeatable.",
+        ),
+    ] = None,
 ) -> None:
     """Answer TensorFlow Serving's REST API, and show a page at /. Prints the address once it is ready."""
     require_extra("serve", "fastapi", "uvicorn")
+    hosts = AllowedHosts(host, allow_host or [])
     Manifest.read(model).threshold_at(far)
     start_tensorflow()
     from hybrid_tf.model.folder import TrainedModel
     from hybrid_tf.serving import server
+    from hybrid_tf.serving.work_queue import WorkQueue
 
     with server.listen(host, port) as listener:
         typer.echo("Exporting the model and warming it up, which takes about a minute", err=True)
-        server.serve(TrainedModel.load(model), far, listener, max_body << 20, max_queue, typer.echo)
+        queue = WorkQueue(max_body << 20, max_queue)
+        server.serve(TrainedModel.load(model), far, listener, queue, hosts, typer.echo)

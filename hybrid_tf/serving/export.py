@@ -7,7 +7,7 @@ import tensorflow as tf
 from hybrid_tf.faces import mtcnn
 from hybrid_tf.model.folder import TrainedModel
 from hybrid_tf.model.scoring import PairScorer
-from hybrid_tf.serving.graph import signatures
+from hybrid_tf.serving.graph import Served, signatures
 from hybrid_tf.serving.warm_up import write_warm_up
 from hybrid_tf.storage import staged
 
@@ -17,11 +17,9 @@ def export(model: TrainedModel, folder: Path, far: float | None = None) -> Path:
     versions = [int(path.name) for path in folder.glob("*") if path.name.isdecimal()]
     target = folder / str(max(versions, default=0) + 1)
     with staged(target) as draft:
-        root, scorer = tf.Module(), PairScorer(model)
-        root.weights = scorer.variables
-        served = signatures(scorer, model.manifest.architecture, model.manifest.threshold_at(far))
+        root = Served(PairScorer(model), model.manifest.architecture, model.manifest.threshold_at(far))
         options = tf.saved_model.SaveOptions(namespace_whitelist=[], experimental_custom_gradients=False)
-        tf.saved_model.save(root, str(draft), served, options)
+        tf.saved_model.save(root, str(draft), signatures(root), options)
         # The graph holds MTCNN's weights.
         (draft / "assets.extra").mkdir()
         (draft / "assets.extra" / "MTCNN_LICENSE").write_text(mtcnn.licence(), encoding="utf-8")

@@ -5,11 +5,13 @@ from typing import Any
 
 import tensorflow as tf
 
-from hybrid_tf.faces.finding import Faces, blank_faces, find_faces, first_face
+from hybrid_tf.faces.alignment import PHOTO_SPEC
+from hybrid_tf.faces.finding import blank_faces, find_faces, first_face
 from hybrid_tf.faces.regions import FACES_SPEC
 from hybrid_tf.model.architecture import Architecture
 from hybrid_tf.model.scoring import PairScorer
-from hybrid_tf.serving.decoding import decode
+from hybrid_tf.serving.aligned_faces import face_fault
+from hybrid_tf.serving.decoding import FILE_SPEC, check_file, decode
 
 OK = "ok"
 # JSON has no NaN to offer.
@@ -17,31 +19,56 @@ UNSCORED = -1.0
 
 Outputs = dict[str, tf.Tensor]
 
+_TEXT = tf.TensorSpec([], tf.string)
+_FACE, _LANDMARKS = (tf.TensorSpec(spec.shape[1:], spec.dtype) for spec in FACES_SPEC)
+# One side of a pair: a photo's status, its number of faces, and the most prominent (else a blank).
+_SIDE = {
+    "status": _TEXT,
+    "count": tf.TensorSpec([], tf.int32),
+    "box": tf.TensorSpec([4]),
+    "face": _FACE,
+    "landmarks": _LANDMARKS,
+}
 
-@tf.function(input_signature=[tf.TensorSpec([], tf.string)], autograph=False)
-def _face_in(encoded: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, Faces]:
-    """Returns a photo's status, its number of faces, and the most prominent (else a blank)."""
-    fault, photo = decode(encoded)
+
+@tf.function(input_signature=[_TEXT, PHOTO_SPEC], autograph=False)
+def _from_pixels(fault: tf.Tensor, photo: tf.Tensor) -> Outputs:
     faces = tf.cond(fault == "", lambda: find_faces(photo), lambda: blank_faces(0))
-    count = tf.shape(faces.boxes)[0]
-    first = (tf.ensure_shape(part, (1, *part.shape[1:])) for part in first_face(faces))
-    return tf.where(fault != "", fault, tf.where(count > 0, OK, "no face found")), count, Faces(*first)
+    count, first = tf.shape(faces.boxes)[0], first_face(faces)
+    status = tf.where(fault != "", fault, tf.where(count > 0, OK, "no face found"))
+    return dict(zip(_SIDE, (status, count, first.boxes[0], first.images[0], first.landmarks[0]), strict=True))
 
 
-def signatures(scorer: PairScorer, architecture: Architecture, threshold: float) -> dict[str, Any]:
+@tf.function(input_signature=[FILE_SPEC], autograph=False)
+def _from_file(encoded: tf.Tensor) -> Outputs:
+    return _from_pixels(*decode(encoded))
+
+
+@tf.function(input_signature=[_FACE, _LANDMARKS], autograph=False)
+def _from_aligned(face: tf.Tensor, landmarks: tf.Tensor) -> Outputs:
+    fault = face_fault(face, landmarks)
+    status = tf.where(fault != "", fault, OK)
+    return dict(zip(_SIDE, (status, tf.constant(1), tf.zeros(4), face, landmarks), strict=True))
+
+
+class Served(tf.Module):  # type: ignore[misc]
+    """The export's root. It keeps the steps of a row, for the embedded server, which decodes with Pillow."""
+
+    def __init__(self, scorer: PairScorer, architecture: Architecture, threshold: float) -> None:
+        super().__init__()
+        self.weights = scorer.variables
+        self.check_file, self.from_pixels, self.from_aligned = check_file, _from_pixels, _from_aligned
+        self.compare = _comparison(scorer, architecture, threshold)
+
+
+def _comparison(scorer: PairScorer, architecture: Architecture, threshold: float) -> Any:
     region_names = [region.name for region in architecture.regions]
 
-    def verdict(probability: tf.Tensor) -> Outputs:
-        # In float64, as the Verifier compares.
-        same = tf.cast(probability, tf.float64) > tf.constant(threshold, tf.float64)
-        return {"probability": probability, "same": same}
-
-    @tf.function(autograph=False)
-    def explain(image_a: tf.Tensor, image_b: tf.Tensor) -> Outputs:
-        (status_a, count_a, a), (status_b, count_b, b) = _face_in(image_a), _face_in(image_b)
-        status = tf.where(
-            status_a != OK, "image_a: " + status_a, tf.where(status_b != OK, "image_b: " + status_b, OK)
-        )
+    @tf.function(input_signature=[_TEXT, _SIDE, _SIDE], autograph=False)
+    def compare(name: tf.Tensor, a: Outputs, b: Outputs) -> Outputs:
+        """The status calls the sides `name`_a and `name`_b."""
+        status = tf.where(b["status"] != OK, name + "_b: " + b["status"], OK)
+        status = tf.where(a["status"] != OK, name + "_a: " + a["status"], status)
         blanks = [
             tf.constant(UNSCORED),
             tf.zeros(len(region_names)),
@@ -49,30 +76,42 @@ def signatures(scorer: PairScorer, architecture: Architecture, threshold: float)
         ]
 
         def scored() -> list[tf.Tensor]:
-            scores = scorer.score(a.images, a.landmarks, b.images, b.landmarks)
+            scores = scorer.score(*(side[key][None] for side in (a, b) for key in ("face", "landmarks")))
             parts = scores.probability, scores.region_votes, scores.identity
             return [tf.reshape(part, blank.shape) for part, blank in zip(parts, blanks, strict=True)]
 
         probability, region_votes, identity = tf.cond(status == OK, scored, lambda: blanks)
-        return verdict(probability) | {
+        return {
+            "probability": probability,
+            # In float64, as the Verifier compares.
+            "same": tf.cast(probability, tf.float64) > tf.constant(threshold, tf.float64),
             "status": status,
-            "face_counts": tf.stack([count_a, count_b]),
-            "boxes": tf.concat([a.boxes, b.boxes], 0),
+            "face_counts": tf.stack([a["count"], b["count"]]),
+            "boxes": tf.stack([a["box"], b["box"]]),
             "region_names": tf.constant(region_names),
             "region_votes": region_votes,
             "identity": identity,
         }
 
-    def verify(image_a: tf.Tensor, image_b: tf.Tensor) -> Outputs:
-        outputs = explain(image_a, image_b)
+    return compare
+
+
+def signatures(served: Served) -> dict[str, Any]:
+    def verdict(outputs: Outputs) -> Outputs:
         return {name: outputs[name] for name in ("probability", "same", "status")}
 
-    def align(image: tf.Tensor) -> Outputs:
-        status, _, face = _face_in(image)
-        return {"status": status, "face": face.images[0], "landmarks": face.landmarks[0]}
+    def explain(image_a: tf.Tensor, image_b: tf.Tensor) -> Outputs:
+        return served.compare("image", _from_file(image_a), _from_file(image_b))
 
-    def verify_aligned(*faces: tf.Tensor) -> Outputs:
-        return verdict(scorer.score(*(part[None] for part in faces)).probability[0])
+    def verify(image_a: tf.Tensor, image_b: tf.Tensor) -> Outputs:
+        return verdict(explain(image_a, image_b))
+
+    def align(image: tf.Tensor) -> Outputs:
+        side = _from_file(image)
+        return {name: side[name] for name in ("status", "face", "landmarks")}
+
+    def verify_aligned(*parts: tf.Tensor) -> Outputs:
+        return verdict(served.compare("face", _from_aligned(*parts[:2]), _from_aligned(*parts[2:])))
 
     photo, (face, landmarks) = tf.TensorSpec([None], tf.string), FACES_SPEC
     return {

@@ -1,15 +1,22 @@
-"""An export, loaded into this process and warmed up as TensorFlow Serving would."""
+"""An export, loaded into this process and warmed up. Pillow decodes for it, so it reads every format."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 from tensorflow.core.protobuf import meta_graph_pb2, saved_model_pb2
 
+from hybrid_tf.errors import PhotoError
+from hybrid_tf.faces.photos import read_photo
+from hybrid_tf.serving.decoding import CORRUPT
+from hybrid_tf.serving.graph import Outputs
+from hybrid_tf.serving.headers import JPEG, PNG
 from hybrid_tf.serving.warm_up import read_warm_up
 
 Columns = Mapping[str, np.ndarray]
+Row = dict[str, Any]
 
 
 class LoadedModel:
@@ -23,33 +30,35 @@ class LoadedModel:
             for name in self._model.signatures
         }
         for signature, inputs in read_warm_up(export):
-            self.predict(signature, inputs)
+            list(self.predict(signature, inputs))
 
-    def predict(self, signature: str, inputs: Columns) -> Columns:
-        """A corrupt file fails only its own row, where in TensorFlow Serving it fails the batch."""
+    def predict(self, signature: str, inputs: Columns) -> Iterator[Row]:
+        """Computes each row only when it is asked for, and holds one photo's pixels at a time."""
+        for values in zip(*inputs.values(), strict=True):
+            outputs = self._answer(signature, dict(zip(inputs, values, strict=True)))
+            yield {name: outputs[name].numpy() for name in sorted(self.signatures[signature].outputs)}
+
+    def _answer(self, signature: str, row: Row) -> Outputs:
+        if signature == "align":
+            return self._from_file(row["image"])
+        if signature == "aligned":
+            sides = (self._model.from_aligned(row[f"face_{x}"], row[f"landmarks_{x}"]) for x in "ab")
+            return self._model.compare(tf.constant("face"), *sides)
+        return self._model.compare(tf.constant("image"), *(self._from_file(row[f"image_{x}"]) for x in "ab"))
+
+    def _from_file(self, file: bytes) -> Outputs:
         try:
-            return self._call(signature, inputs)
-        except tf.errors.InvalidArgumentError:
-            if "status" not in self.signatures[signature].outputs:
-                raise
-        # Empty files take the corrupt ones' places, and their rows get the true cause.
-        corrupt = {name: np.array(list(map(self._is_corrupt, files))) for name, files in inputs.items()}
-        emptied = {name: np.where(corrupt[name], np.array(b"", object), inputs[name]) for name in inputs}
-        outputs = self._call(signature, emptied)
-        for name, rows in corrupt.items():
-            prefix = f"{name}: ".encode() if len(inputs) > 1 else b""
-            outputs["status"][rows & (outputs["status"] == prefix + b"empty file")] = prefix + b"corrupt file"
-        return outputs
+            fault, pixels = "", read_photo(file, "photo")
+        except PhotoError as error:
+            fault, pixels = self._fault(file, error), np.zeros((1, 1, 3), np.uint8)
+        return self._model.from_pixels(tf.constant(fault), tf.constant(pixels))
 
-    def _is_corrupt(self, file: bytes) -> bool:
-        try:
-            self._call("align", {"image": np.array([file], object)})
-        except tf.errors.InvalidArgumentError:
-            return True
-        return False
-
-    def _call(self, signature: str, inputs: Columns) -> Columns:
-        outputs = self._model.signatures[signature](
-            **{name: tf.constant(each) for name, each in inputs.items()}
-        )
-        return {name: each.numpy() for name, each in outputs.items()}
+    def _fault(self, file: bytes, error: PhotoError) -> str:
+        """In a few words, which for a JPEG or PNG are those that TensorFlow Serving would give."""
+        if not file or file.startswith((JPEG, PNG)):
+            try:
+                return self._model.check_file(tf.constant(file))[0].numpy().decode() or CORRUPT
+            except tf.errors.OpError:  # Its compressed metadata is damaged.
+                return CORRUPT
+        cause = str(error).removeprefix("photo: ").partition(";")[0]
+        return CORRUPT if cause.startswith("cannot be read") else cause

@@ -1,19 +1,21 @@
 """The JSON of TensorFlow Serving's REST API: a predict request to columns, and columns to its answer."""
 
-import base64
 import json
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from fastapi import HTTPException
+from fastapi import HTTPException, Response
 
+from hybrid_tf.serving.b64 import read_file
 from hybrid_tf.serving.loaded import Columns, LoadedModel
 
-MOST_ROWS = 256
+MAX_ROWS = 256
 
 
-def predict(model: LoadedModel, body: bytes) -> str:
+def predict(model: LoadedModel, body: bytearray, client_left: Callable[[], bool]) -> Response:
     """Answers rows (`instances`) with rows, and columns (`inputs`) with columns."""
     try:
         request = json.loads(body)
@@ -25,12 +27,19 @@ def predict(model: LoadedModel, body: bytes) -> str:
     if not isinstance(signature, str) or signature not in model.signatures:
         raise HTTPException(400, f"no such signature_name; choose from {', '.join(sorted(model.signatures))}")
 
-    outputs = model.predict(signature, _columns(request, model.signatures[signature].inputs))
-    columns = {name: values.tolist() for name, values in outputs.items()}
+    rows = []
+    for row in model.predict(signature, _columns(request, model.signatures[signature].inputs)):
+        if client_left():
+            raise HTTPException(408, "the client left")
+        rows.append(row)
+    answer: dict[str, Any] = {"predictions": rows}
     if "inputs" in request:
-        return json.dumps({"outputs": columns}, default=bytes.decode)
-    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    return json.dumps({"predictions": rows}, default=bytes.decode)
+        answer = {"outputs": {name: [row[name] for row in rows] for name in rows[0]}}
+    return Response(json.dumps(answer, default=_plain), media_type="application/json")
+
+
+def _plain(value: Any) -> Any:
+    return value.decode() if isinstance(value, bytes) else value.tolist()
 
 
 def _columns(request: dict[str, Any], specs: Any) -> Columns:
@@ -56,29 +65,23 @@ def _columns(request: dict[str, Any], specs: Any) -> Columns:
 def _rows(name: str, values: Any) -> list[Any]:
     if not isinstance(values, list) or not values:
         raise HTTPException(400, f"{name}: expected a list of at least one row")
-    if len(values) > MOST_ROWS:
-        raise HTTPException(413, f"{name}: more than {MOST_ROWS} rows; split the request")
+    if len(values) > MAX_ROWS:
+        raise HTTPException(413, f"{name}: more than {MAX_ROWS} rows; split the request")
     return values
 
 
 def _column(name: str, rows: list[Any], spec: Any) -> np.ndarray:
     dtype, shape = tf.as_dtype(spec.dtype), tuple(tf.TensorShape(spec.tensor_shape)[1:])
-    try:
-        if dtype == tf.string:
-            return np.array(list(map(_file, rows)), object)
+    if dtype == tf.string:
+        try:
+            return np.array(list(map(read_file, rows)), object)
+        except ValueError as error:
+            raise HTTPException(400, f"{name}: {error}") from None
+    with suppress(ValueError):  # The lists are ragged.
         numbers = np.array(rows)
-        kinds = "i" if dtype.is_integer else "if"
-        if numbers.dtype.kind in kinds and numbers.shape[1:] == shape:  # noqa: SIM102
-            if np.all((dtype.min <= numbers) & (numbers <= dtype.max)):
+        if numbers.dtype.kind in ("i" if dtype.is_integer else "if") and numbers.shape[1:] == shape:
+            # TensorFlow Serving reads NaN and Infinity, and the graph gives their rows a status.
+            finite = numbers[np.isfinite(numbers)]
+            if np.all((dtype.min <= finite) & (finite <= dtype.max)):
                 return numbers.astype(dtype.as_numpy_dtype)
-    except (ValueError, TypeError, KeyError):
-        pass
-    expected = '{"b64": "<the file in base64>"}' if dtype == tf.string else f"{dtype.name} {list(shape)}"
-    raise HTTPException(400, f"{name}: expected each row as {expected}")
-
-
-def _file(value: Any) -> bytes:
-    if isinstance(value, str):
-        return value.encode()
-    # The `base64` command breaks its lines.
-    return base64.b64decode(str.replace(value["b64"], "\n", ""), validate=True)
+    raise HTTPException(400, f"{name}: expected each row as {dtype.name} {list(shape)}")

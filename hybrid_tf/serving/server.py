@@ -1,8 +1,12 @@
 """Running the embedded server."""
 
+import os
+import shutil
+import signal
 import socket
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import uvicorn
@@ -11,7 +15,9 @@ from hybrid_tf.errors import HybridTFError
 from hybrid_tf.model.folder import TrainedModel
 from hybrid_tf.serving.app import create_app
 from hybrid_tf.serving.export import export
+from hybrid_tf.serving.hosts import AllowedHosts
 from hybrid_tf.serving.loaded import LoadedModel
+from hybrid_tf.serving.work_queue import WorkQueue
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -28,14 +34,34 @@ def serve(
     model: TrainedModel,
     far: float | None,
     listener: socket.socket,
-    most_bytes: int,
-    most_requests: int,
+    queue: WorkQueue,
+    hosts: AllowedHosts,
     announce: Callable[[str], None],
 ) -> None:
     """Serves the same SavedModel that `export` writes. `announce` gets the address once it is warm."""
-    with tempfile.TemporaryDirectory() as folder:
-        app = create_app(LoadedModel(export(model, Path(folder), far)), most_bytes, most_requests)
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", lifespan="off"))
+    with _temporary_folder() as folder:
+        app = create_app(LoadedModel(export(model, folder, far)), queue, hosts)
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", lifespan="off", ws="none"))
     host, port = listener.getsockname()[:2]
     announce(f"http://{f'[{host}]' if ':' in host else host}:{port}/")
     server.run([listener])
+
+
+@contextmanager
+def _temporary_folder() -> Iterator[Path]:
+    """Is also removed on SIGTERM, which would otherwise end Python with no clean-up."""
+
+    def stop(number: int, _: object) -> None:
+        # An exception would be lost if the signal came during one of TensorFlow's many finalisers.
+        shutil.rmtree(folder, ignore_errors=True)
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+        os._exit(128 + number)  # A container's first process outlives its own signals.
+
+    with tempfile.TemporaryDirectory(prefix="hybrid-tf-") as folder:
+        previous = signal.signal(signal.SIGTERM, stop)
+        try:
+            yield Path(folder)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+            signal.signal(signal.SIGTERM, previous)

@@ -8,17 +8,18 @@ import tensorflow as tf
 from PIL import Image, ImageDraw, ImageFilter
 from tensorflow_serving.apis import prediction_log_pb2
 
-from hybrid_tf.faces.regions import FACES_SPEC
+from hybrid_tf.faces.alignment import warp_to_canvas
 
 MODEL_NAME = "hybrid_tf"
 _FILE = "assets.extra/tf_serving_warmup_requests"
+_DRAWN_LANDMARKS = ((105, 115), (145, 115), (125, 140), (107, 161), (143, 161))
 
 # A signature's name, and its inputs.
 Request = tuple[str, dict[str, np.ndarray]]
 
 
-def _drawn_face(image_format: str) -> np.ndarray:
-    """A batch of one file. It is nobody's photo, and the detector takes it for a face, so it is scored."""
+def _drawn_face() -> Image.Image:
+    """It is nobody's photo, and the detector takes it for a face, so it is scored."""
     image = Image.new("RGB", (250, 250), (120, 130, 140))
     draw = ImageDraw.Draw(image)
     draw.ellipse((72, 45, 178, 150), (50, 35, 25))
@@ -28,14 +29,22 @@ def _drawn_face(image_format: str) -> np.ndarray:
         draw.ellipse((x - 9, 110, x + 9, 119), (60, 45, 40))
     draw.ellipse((115, 136, 135, 144), (160, 110, 95))
     draw.ellipse((107, 156, 143, 165), (150, 70, 70))
+    return image.filter(ImageFilter.GaussianBlur(2))
+
+
+def _as_batch(image: Image.Image, image_format: str) -> np.ndarray:
     file = io.BytesIO()
-    image.filter(ImageFilter.GaussianBlur(2)).save(file, image_format)
+    image.save(file, image_format)
     return np.array([file.getvalue()], object)
 
 
 def _requests() -> list[Request]:
-    photos = {"image_a": _drawn_face("JPEG"), "image_b": _drawn_face("PNG")}
-    face, landmarks = (np.full((1, *spec.shape[1:]), 80, spec.dtype.as_numpy_dtype) for spec in FACES_SPEC)
+    image = _drawn_face()
+    photos = {"image_a": _as_batch(image, "JPEG"), "image_b": _as_batch(image, "PNG")}
+    aligned = warp_to_canvas(
+        tf.constant(np.asarray(image, np.float32)), tf.constant(_DRAWN_LANDMARKS, tf.float32)
+    )
+    face, landmarks = (part.numpy()[None] for part in aligned)
     return [
         ("explain", photos),
         ("align", {"image": photos["image_a"]}),

@@ -15,7 +15,9 @@ def exported(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def server():
-    """The address of `hybrid-tf serve` with the bundled model."""
-    with serving("--max-body", 4, "--max-queue", 4) as address:
+def server(tiny_folder):
+    """The address of `hybrid-tf serve` with the tiny model."""
+    with serving(
+        "--model", tiny_folder, "--max-body", 4, "--max-queue", 4, "--allow-host", "faces.example"
+    ) as address:
         yield address

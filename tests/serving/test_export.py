@@ -50,6 +50,7 @@ def test_bad_rows_get_a_status_and_the_others_are_scored(session, verifier, port
         "image_b: not a JPEG or PNG image": (photo, portraits / "notes.jpg"),
         "image_b: truncated file": (photo, encoded(hopper, "JPEG")[:9000]),
         "image_a: truncated file": (encoded(hopper)[:9000], photo),
+        "image_a: corrupt file": (corrupt(hopper), photo),
         "image_a: empty file": (b"", photo),
         "image_b: WebP is not supported; send JPEG or PNG": (photo, encoded(hopper, "WEBP")),
     }
@@ -62,8 +63,9 @@ def test_bad_rows_get_a_status_and_the_others_are_scored(session, verifier, port
 
 
 def test_a_corrupt_body_fails_its_batch_as_the_docs_say(session, hopper):
+    png = encoded(hopper)
     with pytest.raises(tf.errors.InvalidArgumentError, match="PNG"):
-        session.on_pairs([(corrupt(hopper), encoded(hopper))])
+        session.on_pairs([(png[:200] + bytes(100) + png[300:], png)])
 
 
 def test_every_orientation_is_turned_upright_as_in_the_verifier(session, verifier, portraits, hopper):
@@ -102,12 +104,21 @@ def test_aligning_first_gives_the_same_probability(session, portraits):
     assert session("aligned", **a, **b)["probability"] == pytest.approx(expected, rel=1e-3)
 
 
+def test_what_align_returns_for_a_failed_photo_is_never_the_same(session, portraits):
+    faces = session("align", image=[(portraits / name).read_bytes() for name in ("wall.png", "hopper.jpg")])
+    sides = {"a": [0, 0, 1, 1], "b": [0, 1, 0, 1]}
+    inputs = {f"{key}_{x}": faces[key][rows] for x, rows in sides.items() for key in ("face", "landmarks")}
+    answer = session("aligned", **inputs)
+    assert list(answer["status"]) == [b"face_a: blank face"] * 2 + [b"face_b: blank face", b"ok"]
+    assert list(answer["probability"][:3]) == [-1] * 3 and list(answer["same"]) == [False] * 3 + [True]
+
+
 def test_warm_up_scores_a_face_through_every_signature(exported, session):
     requests = dict(read_warm_up(exported))
     assert set(requests) == set(session.meta_graph.signature_def) - {"__saved_model_init_op"}
     for name, inputs in requests.items():
         answer = session(name, **inputs)
-        assert answer.get("status", b"ok") == b"ok" and answer.get("probability", 0) >= 0
+        assert answer["status"] == b"ok" and answer.get("probability", 0) >= 0
 
 
 def test_every_op_is_a_stock_cpu_op(session):

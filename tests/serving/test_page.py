@@ -1,10 +1,16 @@
 """The page, in headless Chromium."""
 
+import base64
+import io
+
+import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.photo_kinds import encoded, oriented
+from hybrid_tf.faces.finding import find_faces
+from hybrid_tf.faces.photos import read_photo
+from tests.photo_kinds import ODD_JPEGS_AND_PNGS, OTHER_FORMATS, encoded, oriented
 
 expect.set_options(timeout=60_000)
 
@@ -44,9 +50,24 @@ def test_chosen_photos_get_a_verdict_faces_and_votes(page, group_photo, hopper, 
     choose(page, "b", encoded(hopper.rotate(10), "WEBP"), "image/webp")
     expect(page.locator("#verdict")).to_have_text("Same person")
     expect(page.locator(".found")).to_have_text(["2 faces; the marked one is compared", "1 face"])
-    expect(page.locator("tbody td.same, tbody td.different")).to_have_count(60)
+    expect(page.locator("tbody td.same, tbody td.different")).to_have_count(1)
     page.screenshot(path=tmp_path / "page.png", full_page=True)
     assert Image.open(tmp_path / "page.png").width == width
+
+
+def test_the_box_fits_the_preview_of_photos_that_browsers_ignore_or_show_sideways(page, hopper):
+    large = hopper.resize((1024, 1200))
+    files = OTHER_FORMATS["TIFF, grey and rotated"](large), ODD_JPEGS_AND_PNGS["orientation in XMP"](large)
+    choose(page, "a", files[0], "image/tiff")
+    choose(page, "b", files[1])
+    expect(page.locator("#verdict")).to_have_text("Same person")
+    for letter, file in zip("ab", files, strict=True):
+        box = find_faces(read_photo(file, "photo")).boxes[0].numpy() * 900 / 1200
+        address = page.locator(f"#photo-{letter} canvas").evaluate("canvas => canvas.toDataURL()")
+        shown = np.asarray(Image.open(io.BytesIO(base64.b64decode(address.partition(",")[2]))))
+        assert shown.shape[:2] == (900, 768)
+        ys, xs = np.nonzero(np.all(shown == (255, 212, 0, 255), axis=2))
+        assert [xs.min(), ys.min(), xs.max(), ys.max()] == pytest.approx(box, abs=5)
 
 
 def test_two_photos_dropped_at_once(page, portraits):
@@ -68,7 +89,7 @@ def test_a_bad_photo_replaces_the_verdict_with_its_cause(page, hopper):
         choose(page, letter, encoded(hopper, "JPEG"))
     expect(page.locator("#why")).to_be_visible()
     for content, cause in (
-        (b"text", "Photo B: not a JPEG or PNG image."),
+        (b"text", "Photo B: not an image."),
         (bytes(5 << 20), "larger than 4 MiB"),
     ):
         choose(page, "b", content)

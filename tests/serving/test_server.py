@@ -1,31 +1,22 @@
 import base64
 import contextlib
-import http.client
-import json
+import math
+import signal
 import socket
+import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
+import numpy as np
 import pytest
 
-from tests.photo_kinds import corrupt, encoded
-from tests.support import ROOT, refusal, run
-
-MODEL = "/v1/models/hybrid_tf"
-
-
-def ask(server, path, body=None):
-    with contextlib.closing(http.client.HTTPConnection(urlsplit(server).netloc)) as connection:
-        content = json.dumps(body) if isinstance(body, dict | list) else body
-        connection.request("GET" if body is None else "POST", path, content)
-        response = connection.getresponse()
-        return response.status, json.load(response)
-
-
-def b64(file):
-    return {"b64": base64.b64encode(file).decode()}
+from hybrid_tf import Verifier
+from hybrid_tf.faces.finding import find_faces
+from hybrid_tf.faces.photos import read_photo
+from tests.photo_kinds import OTHER_FORMATS, claiming, corrupt, encoded
+from tests.serving.client import MODEL, ask, b64, eventually
+from tests.support import BIN, ROOT, refusal, run, user_environment
 
 
 def predict(server, pairs):
@@ -44,14 +35,37 @@ def test_it_listens_on_this_machine_only(server):
     assert urlsplit(server).hostname == "127.0.0.1"
 
 
-def test_rows_and_columns_give_the_verifiers_result(server, verifier, files):
-    probability = pytest.approx(verifier.verify(*files).probability, rel=0.01)
+def test_rows_and_columns_give_the_verifiers_result(server, tiny_folder, files):
+    probability = pytest.approx(Verifier.load(tiny_folder).verify(*files).probability, rel=0.01)
     assert predict(server, [files]) == [{"probability": probability, "same": False, "status": "ok"}]
     columns = {"image_a": [b64(files[0])], "image_b": [{"b64": base64.encodebytes(files[1]).decode()}]}
     assert ask(server, f"{MODEL}/versions/1:predict", {"inputs": columns}) == (
         200,
         {"outputs": {"probability": [probability], "same": [False], "status": ["ok"]}},
     )
+
+
+@pytest.mark.parametrize("kind", OTHER_FORMATS)
+def test_every_format_gives_the_verifiers_face(server, hopper, kind):
+    file = OTHER_FORMATS[kind](hopper.reduce(3))
+    [answer] = ask(server, f"{MODEL}:predict", {"signature_name": "align", "instances": [b64(file)]})[1][
+        "predictions"
+    ]
+    assert answer["status"] == "ok"
+    np.testing.assert_allclose(answer["face"], find_faces(read_photo(file, "photo")).images[0], atol=1)
+
+
+def test_an_unreadable_file_of_any_format_gets_a_short_status(server, hopper):
+    png = encoded(hopper.reduce(4))
+    causes = {
+        b"text": "not an image",
+        png[:200] + bytes(100) + png[300:]: "corrupt file",
+        encoded(hopper, "BMP")[:9000]: "corrupt file",
+        encoded(hopper.reduce(8).convert("F"), "TIFF"): "has floating-point pixels",
+        claiming(15_000, 10_001, "PNG"): "more than 150 megapixels",
+    }
+    rows = predict(server, [(file, b"") for file in causes])
+    assert [row["status"] for row in rows] == [f"image_a: {cause}" for cause in causes.values()]
 
 
 def test_aligned_faces_go_through_json(server, files):
@@ -66,6 +80,10 @@ def test_aligned_faces_go_through_json(server, files):
         "predictions"
     ]
     assert answer["probability"] == pytest.approx(predict(server, [files])[0]["probability"], rel=0.01)
+    row["landmarks_b"][2][0] = math.nan
+    assert ask(server, f"{MODEL}:predict", {"signature_name": "aligned", "instances": [row]})[1] == {
+        "predictions": [{"probability": -1, "same": False, "status": "face_b: impossible landmarks"}]
+    }
     row["face_a"][0][0][0] = 256
     assert ask(server, f"{MODEL}:predict", {"signature_name": "aligned", "instances": [row]}) == (
         400,
@@ -114,7 +132,7 @@ def test_clients_at_once_get_their_own_answers(server, files, hopper):
         (None, [], 400, "either 'instances' or 'inputs'"),
         (None, {"instances": []}, 400, "at least one row"),
         (None, {"instances": [{"image_a": ""}]}, 400, "exactly the inputs image_a, image_b"),
-        (None, {"instances": [{"image_a": {"b64": "?"}, "image_b": ""}]}, 400, "image_a: expected each row"),
+        (None, {"instances": [{"image_a": {"b64": "?"}, "image_b": ""}]}, 400, "image_a: character 1 is not"),
         (None, {"instances": [{"image_a": "", "image_b": [1]}]}, 400, "image_b: expected each row"),
         (None, {"inputs": {"image_a": ["", ""], "image_b": [""]}}, 400, "as many rows"),
         (None, {"inputs": {}, "signature_name": "other"}, 400, "choose from align, aligned, explain"),
@@ -129,19 +147,49 @@ def test_bad_requests_get_an_error_in_tensorflow_servings_form(server, path, bod
 
 
 def test_a_full_queue_answers_503_and_recovers_when_its_clients_leave(server):
-    def status_becomes(expected):
-        for _ in range(100):
-            if ask(server, f"{MODEL}:predict", {})[0] == expected:
-                return True
-            time.sleep(0.1)
+    def status():
+        return ask(server, f"{MODEL}:predict", {})[0]
 
     with contextlib.ExitStack() as stalled:
         for _ in range(4):
             client = stalled.enter_context(socket.create_connection(("127.0.0.1", urlsplit(server).port)))
-            client.sendall(f"POST {MODEL}:predict HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n\r\n".encode())
-        assert status_becomes(503)
+            client.sendall(
+                f"POST {MODEL}:predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n".encode()
+            )
+        assert eventually(lambda: status() == 503)
         assert ask(server, MODEL)[0] == 200
-    assert status_becomes(400)
+    assert eventually(lambda: status() == 400)
+
+
+@pytest.mark.parametrize("header", ["Host", "Origin"])
+@pytest.mark.parametrize("path", ["/", "/page/page.js", "/preview", MODEL, f"{MODEL}:predict", "/elsewhere"])
+def test_every_route_refuses_other_sites(server, path, header):
+    headers = {header: "other.example" if header == "Host" else "http://other.example", "Connection": "close"}
+    status, answer = ask(server, path, bytes(3 << 20) if "pre" in path else None, headers)
+    assert status == 403 and "--allow-host other.example" in answer["error"]
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Content-Type": "application/x-www-form-urlencoded"},
+        {"Content-Type": "text/plain", "Host": "localhost"},
+        {"Origin": "https://faces.example"},
+        {"Origin": "https://faces.example", "Host": "faces.example"},
+    ],
+)
+def test_rest_clients_and_the_named_proxy_are_answered(server, headers):
+    body = {"instances": [{"image_a": "", "image_b": ""}]}
+    assert ask(server, f"{MODEL}:predict", body, headers)[0] == 200
+
+
+def test_sigterm_during_start_up_leaves_no_export(tiny_folder, tmp_path):
+    command = BIN / "hybrid-tf", "serve", "--port", "0", "--model", tiny_folder
+    with subprocess.Popen(command, env=user_environment() | {"TMPDIR": str(tmp_path)}) as process:
+        started = eventually(lambda: any(tmp_path.glob("*/.incomplete-*")))
+        process.terminate()
+    assert started and process.returncode == -signal.SIGTERM
+    assert not list(tmp_path.glob("hybrid-tf-*"))
 
 
 def test_the_rest_client(server, portraits):

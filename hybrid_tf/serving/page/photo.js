@@ -1,12 +1,11 @@
 // One of the two places for a photo: a dropped or chosen file, or the camera.
 
-const SERVED_TYPES = ["image/jpeg", "image/png"];
 const PREVIEW_SIDE = 900;
 
 export class Photo {
   // The file to send, in base64, or null.
   base64 = null;
-  #bitmap = null;
+  #preview = null;
   #turn = 0;
 
   constructor(letter, onChange, onDrop) {
@@ -38,27 +37,26 @@ export class Photo {
     if (!file) return;
     const turn = ++this.#turn;
     this.#stopCamera();
-    // What the browser cannot decode is sent as it is, and the server says what is wrong with it.
-    const bitmap = await createImageBitmap(file).catch(() => null);
-    const sent = bitmap && !SERVED_TYPES.includes(file.type) ? await asJpeg(bitmap) : file;
-    const base64 = await asBase64(sent).catch(() => "");
+    // The server says what is wrong with a file that has no preview.
+    const [preview, base64] = await Promise.all([previewOf(file).catch(() => null), asBase64(file).catch(() => "")]);
     if (turn !== this.#turn) return;
-    [this.#bitmap, this.base64] = [bitmap, base64];
+    [this.#preview, this.base64] = [preview, base64];
     this.show();
     this.onChange();
   }
 
   show(count, box) {
     this.found.textContent = count > 1 ? `${count} faces; the marked one is compared` : count ? "1 face" : "";
-    this.canvas.hidden = !this.#bitmap;
-    if (!this.#bitmap) return;
-    const { width, height } = this.#bitmap;
+    this.canvas.hidden = !this.#preview;
+    if (!this.#preview) return;
+    const { bitmap, photoWidth } = this.#preview;
+    const { width, height } = bitmap;
     const scale = PREVIEW_SIDE / Math.max(width, height);
     [this.canvas.width, this.canvas.height] = [width, height].map((side) => Math.ceil(side * scale));
     const context = this.canvas.getContext("2d");
-    context.drawImage(this.#bitmap, 0, 0, width * scale, height * scale);
+    context.drawImage(bitmap, 0, 0, width * scale, height * scale);
     if (!count) return;
-    const [left, top, right, bottom] = box.map((edge) => edge * scale);
+    const [left, top, right, bottom] = box.map((edge) => (edge * width * scale) / photoWidth);
     Object.assign(context, { strokeStyle: "#ffd400", lineWidth: 8 });
     context.strokeRect(left, top, right - left, bottom - top);
   }
@@ -85,6 +83,13 @@ export class Photo {
     this.video.hidden = true;
     this.camera.textContent = "Use the camera";
   }
+}
+
+// The server draws it: a browser cannot show every format, and ignores some orientations.
+async function previewOf(file) {
+  const response = await fetch("preview", { method: "POST", body: file });
+  const bitmap = await createImageBitmap(await response.blob());
+  return { bitmap, photoWidth: Number(response.headers.get("Photo-Width")) };
 }
 
 function asJpeg(bitmap) {

@@ -1,0 +1,75 @@
+"""Clients that leave, against a real server in this process."""
+
+import contextlib
+import socket
+import threading
+
+import uvicorn
+
+from hybrid_tf.runtime import usable_cores
+from hybrid_tf.serving.app import create_app
+from hybrid_tf.serving.export import export
+from hybrid_tf.serving.hosts import AllowedHosts
+from hybrid_tf.serving.loaded import LoadedModel
+from hybrid_tf.serving.work_queue import WorkQueue
+from tests.serving.client import MODEL, ask, b64, eventually, send
+
+PREDICT = f"{MODEL}:predict"
+
+
+class HeldModel(LoadedModel):
+    """Lists the rows that it has computed, and holds each back while `released` is clear."""
+
+    def __init__(self, folder):
+        self.rows, self.released = [], threading.Event()
+        self.released.set()
+        super().__init__(folder)
+        self.rows.clear()
+        self.released.clear()
+
+    def predict(self, signature, inputs):
+        for row in super().predict(signature, inputs):
+            self.rows.append(row)
+            self.released.wait()
+            yield row
+
+
+@contextlib.contextmanager
+def running(model, places):
+    app = create_app(model, WorkQueue(1 << 20, places), AllowedHosts("127.0.0.1", []))
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off", ws="none"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        finally:
+            model.released.set()
+            server.should_exit = True
+            thread.join()
+
+
+def test_work_stops_when_its_client_leaves_and_holds_its_place_until_then(tiny_model, tmp_path, caplog):
+    model, workers = HeldModel(export(tiny_model, tmp_path)), usable_cores()
+    rows = [{"image_a": b64(b"?"), "image_b": b64(b"?")}] * 20
+    with running(model, places=workers + 1) as server:
+
+        def is_full():
+            # A request that claims to be too large is refused without waiting for a worker.
+            return ask(server, PREDICT, b"", {"Content-Length": str(2 << 20)})[0] == 503
+
+        clients = [send(server, PREDICT, {"instances": rows}) for _ in range(workers)]
+        assert eventually(lambda: len(model.rows) == workers)
+        clients.append(send(server, PREDICT, {"instances": rows}))
+        assert eventually(is_full)
+        for client in clients:
+            client.close()
+
+        # Only the queued request has given up its place, so one more fills the queue.
+        assert eventually(lambda: not is_full())
+        with contextlib.closing(send(server, PREDICT, {"instances": rows[:3]})) as patient:
+            assert eventually(is_full)
+            model.released.set()
+            assert patient.getresponse().status == 200
+    assert len(model.rows) == workers + 3
+    assert not [record for record in caplog.records if record.levelname == "ERROR"]
