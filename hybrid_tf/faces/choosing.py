@@ -27,7 +27,7 @@ class Candidates(NamedTuple):
 def every_face(photo: Photo, name: str) -> Faces:
     faces = Faces(*map(np.asarray, find_faces(tf.constant(read_photo(photo, name)))))
     if not len(faces.boxes):
-        raise NoFaceError(f"{name}: no face found; give a photo that shows an upright face clearly")
+        raise NoFaceError(f"{name}: no face found; give a photo that shows a face clearly")
     return faces
 
 

@@ -35,6 +35,17 @@ def rotation(angle: tf.Tensor) -> tf.Tensor:
     return tf.stack([[cos, -sin], [sin, cos]])
 
 
+def turned(pixels: tf.Tensor, quarter_turns: tf.Tensor) -> tf.Tensor:
+    """Turns an image anticlockwise, without resampling."""
+    half = tf.cond(quarter_turns >= 2, lambda: tf.reverse(pixels, [0, 1]), lambda: pixels)
+    whole = tf.cond(quarter_turns % 2 == 1, lambda: _quarter_turn(half[None])[0], lambda: half)
+    return tf.ensure_shape(whole, [None, None, 3])
+
+
+def _quarter_turn(images: tf.Tensor) -> tf.Tensor:
+    return tf.reverse(tf.transpose(images, [0, 2, 1, 3]), [1])
+
+
 def transformed(pixels: tf.Tensor, matrix: tf.Tensor, shift: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
     """An image of `size` (width, height) whose point p shows `pixels` at matrix × p + shift, or black."""
     # The op maps output indices to input indices, and an index is half a pixel short of its centre.
@@ -71,6 +82,14 @@ def find_landmarks(pixels: tf.Tensor, box: tf.Tensor) -> tuple[tf.Tensor, tf.Ten
     unflipped_shares = tf.gather(shares[1], MIRRORED_LANDMARKS) * [-1.0, 1.0] + [1.0, 0.0]
     landmarks = square[:, :2] + (shares[0] + unflipped_shares) / 2 * (square[:, 2:] - square[:, :2])
     return landmarks, tf.reduce_mean(confidence)
+
+
+def confidence_by_turn(pixels: tf.Tensor, box: tf.Tensor) -> tf.Tensor:
+    """O-Net's confidence [4] that `box` holds a face: as it is, and after each further quarter turn."""
+    patches = [_patches(pixels, _squared(box[None]), 48)]
+    for _ in range(3):
+        patches.append(_quarter_turn(patches[-1]))
+    return mtcnn.o_net(tf.concat(patches, 0))[2]
 
 
 def _propose(pixels: tf.Tensor) -> tf.Tensor:

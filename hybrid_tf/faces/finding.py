@@ -6,7 +6,15 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from hybrid_tf.faces.alignment import LARGEST_BOX, PHOTO_SPEC, AlignedFace, align_box
-from hybrid_tf.faces.detection import detect_faces, extent, rotation, shrink, transformed
+from hybrid_tf.faces.detection import (
+    confidence_by_turn,
+    detect_faces,
+    extent,
+    rotation,
+    shrink,
+    transformed,
+    turned,
+)
 from hybrid_tf.faces.geometry import CANVAS_HEIGHT, CANVAS_WIDTH
 
 LEAST_CONFIDENCE = 0.5
@@ -16,21 +24,26 @@ _CENTRALITY_WIDTH = 0.25
 
 
 class _View(NamedTuple):
-    """The photo is shrunk to `side`, widened all round by the share `margin`, and turned by `angle`."""
+    """The photo is shrunk to `side`, widened all round by the share `margin`, and tilted by `angle`.
+
+    `turns` is 4 where the photo may also be tried on its sides and upside down, and otherwise 1.
+    """
 
     side: float
     margin: float
     angle: float
     least_confidence: float
+    turns: float
 
 
 # Each further look is another chance to take a pattern for a face, so it must be surer.
+_SURE = 0.9
 _VIEWS = (
-    _View(1024, 0.0, 0.0, LEAST_CONFIDENCE),
-    _View(96, 0.3, 0.0, 0.9),  # A face that overflows the frame.
-    _View(512, 0.0, math.radians(30), 0.9),
-    _View(512, 0.0, math.radians(-30), 0.9),
-    _View(4096, 0.0, 0.0, 0.9),  # A small face in a wide scene.
+    _View(1024, 0.0, 0.0, LEAST_CONFIDENCE, 4),
+    _View(96, 0.3, 0.0, _SURE, 4),  # A face that overflows the frame.
+    _View(512, 0.0, math.radians(30), _SURE, 1),
+    _View(512, 0.0, math.radians(-30), _SURE, 1),
+    _View(4096, 0.0, 0.0, _SURE, 1),  # A small face in a wide scene.
 )
 
 
@@ -67,9 +80,7 @@ def find_faces(photo: tf.Tensor) -> Faces:
 
     def look(number: tf.Tensor, _: Faces) -> tuple[tf.Tensor, Faces]:
         view = _View(*tf.unstack(tf.gather(tf.constant(_VIEWS, tf.float32), number)))
-        pixels, factors = shrink(photo, view.side / tf.reduce_max(extent(photo)))
-        boxes = _by_prominence(_boxes_in(pixels, view) / tf.tile(factors, [2]), extent(photo))[:_MOST_FACES]
-        return number + 1, _confirmed(photo, pixels, boxes, view.least_confidence)
+        return number + 1, _faces_in_best_turn(photo, view)
 
     return tf.while_loop(
         lambda number, faces: (number < views) & (tf.size(faces.boxes) == 0),
@@ -79,14 +90,66 @@ def find_faces(photo: tf.Tensor) -> Faces:
     )[1]
 
 
+def _faces_in_best_turn(photo: tf.Tensor, view: _View) -> Faces:
+    """The photo is turned only where its most prominent face is missing, doubtful or not upright.
+
+    The cascade also accepts many sideways and upside-down faces, with high confidence and wrong landmarks.
+    So turns are compared by how much like an upright face the box looks.
+    """
+    shrunk, _ = shrink(photo, view.side / tf.reduce_max(extent(photo)))
+
+    def look(turn: tf.Tensor, best_score: tf.Tensor, best: Faces) -> tuple[tf.Tensor, tf.Tensor, Faces]:
+        faces, by_turn = _faces_in_turn(photo, shrunk, view, turn)
+        is_sure = tf.reduce_any(faces.confidences[:1] >= _SURE)
+        score, highest = by_turn[0], tf.reduce_max(by_turn)
+        is_settled = (turn == 0) & is_sure & (score >= highest)
+        is_better = (turn == 0) | (is_sure & (score >= _SURE * highest) & (score > best_score))
+        kept = tf.cond(is_better, lambda: (score, faces), lambda: (best_score, best))
+        return tf.where(is_settled, 4, turn + 1), *kept
+
+    return tf.while_loop(
+        lambda turn, *_: tf.cast(turn, tf.float32) < view.turns,
+        look,
+        (0, 0.0, blank_faces(0)),
+        shape_invariants=(tf.TensorShape([]), tf.TensorShape([]), _SHAPES),
+    )[2]
+
+
+def _faces_in_turn(
+    photo: tf.Tensor, shrunk: tf.Tensor, view: _View, turn: tf.Tensor
+) -> tuple[Faces, tf.Tensor]:
+    """Returns the faces, with boxes in the unturned photo, and the first one's confidence by further turn."""
+    pixels = turned(shrunk, turn)
+    found = _boxes_in(pixels, view)
+
+    def confirm() -> tuple[Faces, tf.Tensor]:
+        upright = turned(photo, turn)
+        factors = tf.tile(extent(pixels) / extent(upright), [2])
+        boxes = _by_prominence(found / factors, extent(upright))[:_MOST_FACES]
+        faces = _confirmed(upright, pixels, boxes, view.least_confidence)
+        by_turn = confidence_by_turn(pixels, first_face(faces).boxes[0] * factors)
+        by_turn *= tf.cast(tf.size(faces.boxes) > 0, tf.float32)
+        return faces._replace(boxes=_turned_back(faces.boxes, turn, extent(upright))), by_turn
+
+    return tf.cond(tf.size(found) > 0, confirm, lambda: (blank_faces(0), tf.zeros([4])))
+
+
+def _turned_back(boxes: tf.Tensor, turn: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+    """From boxes in the turned photo, of `size` (width, height), to the photo's own."""
+    back = tf.round(rotation(tf.cast(turn, tf.float32) * (math.pi / 2)))
+    shift = tf.linalg.matvec(tf.nn.relu(-back), size)
+    first, second = (tf.matmul(corner, back, transpose_b=True) + shift for corner in tf.split(boxes, 2, 1))
+    return tf.concat([tf.minimum(first, second), tf.maximum(first, second)], 1)
+
+
 def _boxes_in(pixels: tf.Tensor, view: _View) -> tf.Tensor:
     size = tf.round(extent(pixels) * (1 + 2 * view.margin))
     # From the view's points to the shrunk photo's.
-    turn = rotation(view.angle)
-    shift = extent(pixels) / 2 - tf.linalg.matvec(turn, size / 2)
+    tilt = rotation(view.angle)
+    shift = extent(pixels) / 2 - tf.linalg.matvec(tilt, size / 2)
     unchanged = (view.margin == 0) & (view.angle == 0)
-    boxes = detect_faces(tf.cond(unchanged, lambda: pixels, lambda: transformed(pixels, turn, shift, size)))
-    centres = tf.matmul((boxes[:, :2] + boxes[:, 2:]) / 2, turn, transpose_b=True) + shift
+    boxes = detect_faces(tf.cond(unchanged, lambda: pixels, lambda: transformed(pixels, tilt, shift, size)))
+    centres = tf.matmul((boxes[:, :2] + boxes[:, 2:]) / 2, tilt, transpose_b=True) + shift
     halves = (boxes[:, 2:] - boxes[:, :2]) / 2
     return tf.concat([centres - halves, centres + halves], 1)
 

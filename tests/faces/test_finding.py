@@ -51,6 +51,27 @@ def test_lfw_faces_are_found_when_tilted_or_cut(lfw):
     assert all(len(faces_in(change(photo)).boxes) for photo in photos for change in changes)
 
 
+@pytest.mark.parametrize("turns", [1, 2, 3])
+@pytest.mark.parametrize("situation", ["group", "overflowing the frame"])
+def test_a_turned_photo_gives_the_upright_faces_in_its_own_pixels(group_photo, hopper, situation, turns):
+    photo = np.asarray(group_photo if situation == "group" else SITUATIONS[situation](hopper))
+    upright, turned = find_faces(photo), find_faces(np.rot90(photo, turns))
+    np.testing.assert_allclose(turned.images, upright.images.numpy().astype(int), atol=1)
+    for box, turned_box in zip(upright.boxes.numpy(), turned.boxes, strict=True):
+        left, top, right, bottom = box.round().astype(int)
+        inside = np.zeros(photo.shape[:2])
+        inside[top:bottom, left:right] = 1
+        ys, xs = np.nonzero(np.rot90(inside, turns))
+        np.testing.assert_allclose(turned_box, [xs.min(), ys.min(), xs.max() + 1, ys.max() + 1], atol=0.6)
+
+
+def test_lfw_faces_are_the_same_at_every_quarter_turn(lfw):
+    photos = [read_photo(paths[0], "photo") for paths in list(lfw.photos.values())[::300]]
+    for photo in photos:
+        upright, *turned = (find_faces(np.rot90(photo, turns)).images[0] for turns in range(4))
+        assert all(likeness(upright, each) > 0.999 for each in turned)
+
+
 def test_faces_come_in_order_of_prominence(group_photo, hopper):
     faces = faces_in(group_photo)
     assert len(faces.boxes) == 2
