@@ -1,6 +1,10 @@
+import re
 from pathlib import Path
 
 from setuptools import find_packages, setup
+
+HERE = Path(__file__).parent
+[VERSION] = re.findall(r'__version__ = "(.+)"', (HERE / "hybrid_tf/__init__.py").read_text(encoding="utf-8"))
 
 TRAIN = [
     "apache-beam>=2.78",
@@ -33,9 +37,9 @@ DEV = [
 
 setup(
     name="hybrid-tf",
-    version="0.1.0",
+    version=VERSION,
     description="Face verification with the hybrid ConvNet-RBM of Sun, Wang and Tang",
-    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description=(HERE / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="MIT",
     python_requires=">=3.11",

@@ -8,6 +8,7 @@ from hybrid_tf.verdict import Face, Result
 if TYPE_CHECKING:
     from hybrid_tf.verifier import Verifier
 
+__version__ = "0.2.0"
 __all__ = ["Face", "HybridTFError", "ModelError", "NoFaceError", "PhotoError", "Result", "Verifier"]
 
 
