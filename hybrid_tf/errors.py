@@ -6,7 +6,15 @@ class HybridTFError(Exception):
 
 
 class PhotoError(HybridTFError):
-    """A photo is missing, unreadable or unusable."""
+    """A photo is missing, unreadable or unusable.
+
+    Attributes:
+        position: 0 or 1, for the first or the second photo of a pair. None for a photo on its own.
+        name: The photo's path, where it has one.
+    """
+
+    position: int | None = None
+    name: str | None = None
 
 
 class NoFaceError(PhotoError):

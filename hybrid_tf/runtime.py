@@ -12,7 +12,22 @@ from pathlib import Path
 
 import joblib
 
+from hybrid_tf.errors import HybridTFError
+
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_tensorflow_process: int | None = None
+
+
+def claim_tensorflow() -> None:
+    """Call it before TensorFlow computes. It raises in a forked process, where that would hang."""
+    global _tensorflow_process
+    _tensorflow_process = _tensorflow_process or os.getpid()
+    if _tensorflow_process != os.getpid():
+        raise HybridTFError(
+            "this process was forked after a model was loaded, and TensorFlow does not survive a fork; "
+            'start workers with multiprocessing.get_context("spawn"), or load the model only in them '
+            "(for gunicorn, leave out --preload)"
+        )
 
 
 def usable_cores() -> int:

@@ -1,4 +1,6 @@
 import itertools
+import pickle
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -7,6 +9,8 @@ from PIL import Image
 
 from hybrid_tf import HybridTFError, NoFaceError, PhotoError, Verifier
 from hybrid_tf.model.manifest import BUNDLED_MODEL, Manifest
+from tests.photo_kinds import encoded
+from tests.support import ROOT, run
 
 
 def test_verdicts_on_portraits(verifier, portraits):
@@ -30,9 +34,35 @@ def test_paths_bytes_images_and_arrays_score_alike(verifier, portraits):
     assert len({verifier.verify(form, portraits / "collins.png") for form in forms}) == 1
 
 
-def test_a_faceless_array_is_named_by_its_place(verifier, portraits):
-    with pytest.raises(NoFaceError, match=r"^the second photo: no face"):
-        verifier.verify(portraits / "hopper.jpg", np.zeros((100, 100, 3), np.uint8))
+def test_an_error_carries_its_photos_position_and_name(verifier, portraits):
+    good, wall = portraits / "hopper.jpg", portraits / "wall.png"
+    with pytest.raises(NoFaceError, match=r"^the second photo: no face") as nameless:
+        verifier.verify(good, np.zeros((100, 100, 3), np.uint8))
+    with wall.open("rb") as file, pytest.raises(NoFaceError, match=r"wall\.png: no face") as named:
+        verifier.verify(file, good)
+    errors = pickle.loads(pickle.dumps([nameless.value, named.value]))
+    assert [(error.position, error.name) for error in errors] == [(1, None), (0, str(wall))]
+
+
+def test_a_person_erased_from_a_cut_out_is_not_compared(verifier, group_photo, hopper):
+    cut_out = np.array(group_photo.convert("RGBA"))
+    cut_out[:, 250:, 3] = 0
+    result = verifier.verify(encoded(Image.fromarray(cut_out)), hopper)
+    assert not result.same and result.faces[0].count == 1 and result.faces[0].box[2] < 250
+
+
+def test_an_opencv_frame_with_its_channels_reversed_is_the_photo(verifier, portraits, hopper):
+    frame, other = np.ascontiguousarray(np.asarray(hopper)[..., ::-1]), portraits / "collins.png"
+    assert verifier.verify(frame[..., ::-1], other) == verifier.verify(hopper, other)
+
+
+def test_groups_of_strangers_do_not_pass_by_their_best_match(verifier, lfw):
+    people = sorted({path.parent.name for pair in lfw.pairs("pairsDevTest.txt") for path in pair.paths})
+    tiles = [np.asarray(Image.open(lfw.photos[person][0]))[30:220, 55:195] for person in people[::16][:60]]
+    groups = [np.hstack(tiles[start : start + 6]) for start in range(0, 60, 6)]
+    results = [verifier.verify(a, b, faces="best") for a, b in zip(groups[::2], groups[1::2], strict=True)]
+    assert sum(result.probability > 0.5 for result in results) >= 3
+    assert not any(results)
 
 
 def test_the_choice_among_several_faces(verifier, group_photo, portraits):
@@ -75,6 +105,14 @@ def test_threads_share_a_verifier_from_its_first_call(tiny_folder, portraits):
     with ThreadPoolExecutor(6) as threads:
         results = list(threads.map(lambda pair: shared.verify(*(portraits / name for name in pair)), pairs))
     assert results == [alone.verify(portraits / a, portraits / b) for a, b in pairs[:3]] * 4
+
+
+def test_a_verifier_works_in_a_spawned_process_and_raises_in_a_forked_one(tiny_folder, portraits):
+    photos = portraits / "collins.png", portraits / "hopper.jpg"
+    done = run(sys.executable, ROOT / "tests/verify_in_pools.py", tiny_folder, *photos)
+    here, spawned, *forked = done.stdout.splitlines()
+    assert float(spawned) == pytest.approx(float(here), rel=1e-3)
+    assert len(forked) == 2 and all('get_context("spawn")' in line for line in forked)
 
 
 def test_the_bundled_model_is_small_and_whole():

@@ -40,7 +40,8 @@ def verify(
 ) -> None:
     """Say whether two photos show the same person. Exits with 0 (same), 1 (different) or 2 (trouble)."""
     # Faults are looked for at once, because loading the model takes seconds.
-    Manifest.read(model).threshold_at(far)
+    manifest = Manifest.read(model)
+    manifest.threshold_at(far)
     if pairs and not (a or as_json or explain):
         _verify_list(pairs, root, model, far, faces)
         return
@@ -60,12 +61,12 @@ def verify(
 
     with without_tracing():
         result = Verifier.load(model).verify(a, b, far=far, faces=faces, explain=explain)
-    print(json.dumps(asdict(result)) if as_json else _in_words(result, (a, b), far))
+    print(json.dumps(asdict(result)) if as_json else _in_words(result, (a, b), manifest.threshold))
     raise typer.Exit(_SAME if result.same else _DIFFERENT)
 
 
-def _in_words(result: Result, photos: tuple[Path, Path], far: float | None) -> str:
-    threshold = "" if far is None else f", threshold: {result.threshold:.3f}"
+def _in_words(result: Result, photos: tuple[Path, Path], usual_threshold: float) -> str:
+    threshold = "" if result.threshold == usual_threshold else f", threshold: {result.threshold:.3f}"
     verdict = "same" if result.same else "different"
     lines = [f"{verdict} (probability of one person: {result.probability:.3f}{threshold})"]
     for photo, face in zip(photos, result.faces, strict=True):

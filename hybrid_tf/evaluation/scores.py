@@ -14,7 +14,9 @@ from hybrid_tf.data.pair_lists import ListedPair
 from hybrid_tf.errors import PhotoError
 from hybrid_tf.faces.choosing import Candidates, candidates_in
 from hybrid_tf.faces.finding import Faces
+from hybrid_tf.faces.photos import photo_name
 from hybrid_tf.model.folder import TrainedModel
+from hybrid_tf.model.manifest import Manifest
 from hybrid_tf.model.matching import best_matches
 from hybrid_tf.model.scoring import PAIRS_AT_ONCE, PairScorer
 from hybrid_tf.progress import progress_bar
@@ -40,14 +42,14 @@ def score_pairs(
     model: TrainedModel, pairs: Sequence[ListedPair], far: float | None, faces: FaceChoice = "prominent"
 ) -> Iterator[ScoredPair]:
     """Yields rows as their batch is done. A bad row yields its error, and the rest are still scored."""
-    scorer, threshold = PairScorer(model), model.manifest.threshold_at(far)
+    scorer = PairScorer(model)
     with tempfile.TemporaryFile() as shelf:
         photos = _AlignedOnce(Counter(path for pair in pairs if not pair.error for path in pair.paths), shelf)
         for start in range(0, len(pairs), PAIRS_AT_ONCE):
             rows = pairs[start : start + PAIRS_AT_ONCE]
             found = photos.take([path for pair in rows if not pair.error for path in pair.paths], faces)
             sides = [[pair.error] if pair.error else [found[path] for path in pair.paths] for pair in rows]
-            yield from _score_rows(scorer, threshold, list(zip(rows, sides, strict=True)))
+            yield from _score_rows(scorer, model.manifest, far, list(zip(rows, sides, strict=True)))
 
 
 def score_with_progress(
@@ -66,21 +68,26 @@ def score_with_progress(
 
 
 def _score_rows(
-    scorer: PairScorer, threshold: float, rows: Sequence[tuple[ListedPair, Sequence[Candidates | str]]]
+    scorer: PairScorer,
+    manifest: Manifest,
+    far: float | None,
+    rows: Sequence[tuple[ListedPair, Sequence[Candidates | str]]],
 ) -> Iterator[ScoredPair]:
     """Each row comes with its two photos' faces, or with errors in their place."""
     usable = [[side for side in sides if not isinstance(side, str)] for _, sides in rows]
     matches = best_matches(scorer, [(sides[0], sides[1]) for sides in usable if len(sides) == 2])
     for pair, sides in rows:
         errors = [side for side in sides if isinstance(side, str)]
-        yield (
-            ScoredPair(pair, error=errors[0]) if errors else ScoredPair(pair, next(matches).result(threshold))
-        )
+        if errors:
+            yield ScoredPair(pair, error=errors[0])
+        else:
+            match = next(matches)
+            yield ScoredPair(pair, match.result(match.threshold(manifest, far)))
 
 
 def _candidates_or_error(path: Path, choice: FaceChoice) -> Candidates | str:
     try:
-        return candidates_in(path, str(path), choice)
+        return candidates_in(path, photo_name(path), choice)
     except PhotoError as error:
         return str(error)
 

@@ -64,6 +64,10 @@ class Calibration:
     def lowest_rate(self) -> float:
         return FEWEST_FALSE_ACCEPTS / len(self.probabilities)
 
+    def rate_above(self, threshold: float) -> float:
+        """The share of the pairs that `threshold` accepts."""
+        return float(np.mean(np.array(self.probabilities) > threshold))
+
     def extrapolated_threshold(self, far: float, ceiling: float) -> float:
         """Below the lowest rate, one a hundredth as high leaves a tenth of the way to the `ceiling`.
 

@@ -82,6 +82,19 @@ class Manifest:
             )
         return self.calibration.threshold(far)
 
+    def threshold_for_best_of(self, comparisons: int, far: float | None, ceiling: float) -> float:
+        """The threshold that the best of several impostor pairs passes no more often than one pair would.
+
+        `ceiling` is the highest probability that the model gives, which is that of a face with itself.
+        """
+        single = self.threshold_at(far)
+        if comparisons == 1:
+            return single
+        if self.calibration and (rate := self.calibration.rate_above(single)) >= self.calibration.lowest_rate:
+            return max(single, self.calibration.extrapolated_threshold(rate / comparisons, ceiling))
+        # Without a measured rate to divide, the odds must be that many times as high.
+        return max(single, ceiling * comparisons * single / (comparisons * single + 1 - single))
+
     def threshold_among(self, faces: int, far: float, ceiling: float) -> float:
         """The one that any of `faces` strangers passes in about the share `far` of searches."""
         check_rate(far)

@@ -9,20 +9,29 @@ import tensorflow as tf
 
 from hybrid_tf.faces.choosing import Candidates
 from hybrid_tf.faces.finding import Faces
+from hybrid_tf.model.manifest import Manifest
 from hybrid_tf.model.scoring import PAIRS_AT_ONCE, PairScorer, Scores
 from hybrid_tf.verdict import Face, Result
 
 
 class Match(NamedTuple):
-    """`scores` are of one pair, and `shown` counts the faces in each photo."""
+    """`scores` are of one pair, and `shown` counts the faces in each photo.
+
+    It is the best of `comparisons`. Where those are several, `ceiling` is a face's probability with itself.
+    """
 
     faces: tuple[Faces, Faces]
     scores: Scores
     shown: tuple[int, int]
+    comparisons: int = 1
+    ceiling: float = 1.0
 
     @property
     def probability(self) -> float:
         return float(self.scores.probability[0])
+
+    def threshold(self, manifest: Manifest, far: float | None) -> float:
+        return manifest.threshold_for_best_of(self.comparisons, far, self.ceiling)
 
     def result(self, threshold: float) -> Result:
         first, second = (
@@ -37,7 +46,13 @@ def best_matches(scorer: PairScorer, photos: Sequence[tuple[Candidates, Candidat
     scores = _one_by_one(scorer, list(itertools.chain(*tries)))
     for (a, b), pairs in zip(photos, tries, strict=True):
         matches = [Match(pair, next(scores), (a.shown, b.shown)) for pair in pairs]
-        yield max(matches, key=lambda match: match.probability)
+        best = max(matches, key=lambda match: match.probability)
+        if len(pairs) > 1:
+            selves = _one_by_one(scorer, [(face, face) for face in best.faces])
+            best = best._replace(
+                comparisons=len(pairs), ceiling=max(float(each.probability[0]) for each in selves)
+            )
+        yield best
 
 
 def _one_by_one(scorer: PairScorer, pairs: list[tuple[Faces, Faces]]) -> Iterator[Scores]:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import joblib
@@ -16,10 +16,12 @@ from hybrid_tf.faces.choosing import every_face
 from hybrid_tf.faces.finding import Faces
 from hybrid_tf.faces.geometry import CANVAS_HEIGHT, CANVAS_WIDTH
 from hybrid_tf.progress import progress_bar
-from hybrid_tf.storage import locked
+from hybrid_tf.storage import locked, make_private
 
 # Part of the file's name, so that another version starts a file of its own.
 FORMAT_VERSION = 1
+# Raise it when photos are read or aligned differently, so that stored faces are made again.
+_ALIGNMENT_VERSION = 2
 _AT_ONCE = 32
 _FACE = np.dtype(
     [
@@ -49,6 +51,11 @@ def open_gallery(folder: Path, cache: Path) -> Iterator["Gallery"]:
     key = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]
     path = cache / f"gallery-{key}.v{FORMAT_VERSION}.sqlite"
     cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # SQLite gives its journal the same permissions.
+    path.touch(mode=0o600)
+    for each in cache.glob("gallery-*.sqlite*"):
+        with suppress(OSError):  # It is another user's.
+            make_private(each)
     try:
         with locked(cache, key, wait=True), closing(sqlite3.connect(path)) as database:
             database.executescript(_SCHEMA)
@@ -125,7 +132,7 @@ class Gallery:
 def _stamp(path: Path) -> str:
     """The change time also catches a file that was replaced under its old size and date."""
     status = path.stat() if path.exists() else path.lstat()
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {_ALIGNMENT_VERSION}"
 
 
 def _faces_in(path: Path) -> tuple[list[bytes], bytes | None]:

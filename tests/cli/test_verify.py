@@ -1,12 +1,14 @@
 import csv
 import json
+import os
+import subprocess
 import sys
 
 import pytest
 from PIL import Image
 
-from hybrid_tf import NoFaceError, Verifier
-from tests.support import ROOT, hybrid_tf, in_this_process, refusal, run
+from hybrid_tf import NoFaceError, Verifier, __version__
+from tests.support import BIN, ROOT, hybrid_tf, in_this_process, refusal, run
 
 
 def test_different_people_exit_with_1_and_no_noise(portraits, tiny_folder):
@@ -28,7 +30,8 @@ def test_the_best_match_in_a_group_is_named_and_explained(portraits, group_photo
     options = ("--faces", "best", "--explain", picture, "--model", tiny_folder)
     done = in_this_process("verify", group, portraits / "collins_altered.jpg", *options)
     assert done.stdout.startswith("same") and f"{group}: of 2 faces" in done.stdout
-    assert Image.open(picture).format == "PNG"
+    assert Image.open(picture).format == "PNG" and picture.stat().st_mode & 0o777 == 0o600
+    assert "threshold: 0." in done.stdout
 
 
 @pytest.mark.parametrize(
@@ -87,6 +90,33 @@ def test_a_list_gets_a_row_for_every_row(portraits, tiny_folder, tmp_path):
 def test_importing_and_help_do_not_load_tensorflow():
     script = "import sys; sys.modules['tensorflow'] = None; from hybrid_tf.cli.main import main; main()"
     assert "verify" in run(sys.executable, "-c", script, "--help").stdout
+
+
+def test_the_version_and_flags_without_a_value():
+    assert hybrid_tf("--version").stdout == f"hybrid-tf {__version__}\n"
+    assert "--json" in (text := hybrid_tf("verify", "--help").stdout) and "bool" not in text
+
+
+@pytest.mark.parametrize("stream", ["stdout", "stderr"])
+@pytest.mark.parametrize("how", ["its reader has left", "it is closed"])
+def test_output_that_cannot_be_written_is_trouble_and_never_different(stream, how):
+    reader, writer = os.pipe()
+    os.close(reader)
+    closing = {"stdout": ">&-", "stderr": "2>&-"}[stream] if how == "it is closed" else ""
+    for arguments in {"stdout": ["--help", "--version"], "stderr": ["verify", "--no-such-option"]}[stream]:
+        command = ["sh", "-c", f'exec "$0" {arguments} {closing}', BIN / "hybrid-tf"]
+        assert subprocess.run(command, **{stream: writer}).returncode == 2
+    os.close(writer)
+
+
+def test_a_list_whose_reader_has_left_exits_with_2(portraits, tiny_folder, tmp_path):
+    (tmp_path / "pairs.csv").write_text("collins.png,hopper.jpg")
+    options = "--pairs", tmp_path / "pairs.csv", "--root", portraits, "--model", tiny_folder
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([BIN / "hybrid-tf", "verify", *options], text=True, **pipes) as process:
+        process.stdout.close()
+        assert "output was closed" in process.stderr.read()
+    assert process.returncode == 2
 
 
 def test_the_demo_gives_the_right_verdicts():

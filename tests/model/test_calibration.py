@@ -53,3 +53,18 @@ def test_a_gallerys_threshold_rises_with_its_size_and_stays_below_the_ceiling():
     placed = manifest.threshold_at(0.005)
     assert thresholds == pytest.approx([0.5, manifest.threshold_at(0.01), placed, 0.9 * 0.996 + 0.1 * placed])
     assert replace(manifest, calibration=None).threshold_among(9, 0.05, 1) == pytest.approx(0.9)
+
+
+@pytest.mark.parametrize("far", [None, 0.2, 0.05])
+@pytest.mark.parametrize("comparisons", [1, 2, 5])
+def test_the_best_of_several_impostors_passes_as_often_as_one(far, comparisons):
+    manifest = Manifest.read(BUNDLED_MODEL)
+    impostors = np.random.default_rng(0).choice(manifest.calibration.probabilities, (100_000, comparisons))
+    alone = np.mean(impostors > manifest.threshold_at(far))
+    best = np.mean(impostors.max(axis=1) > manifest.threshold_for_best_of(comparisons, far, 0.996))
+    assert 0.85 * alone < best < 1.05 * alone
+
+
+def test_without_calibration_the_best_of_several_needs_that_many_times_the_odds():
+    manifest = replace(Manifest.read(BUNDLED_MODEL), calibration=None)
+    assert [manifest.threshold_for_best_of(count, None, 1) for count in (1, 3, 9)] == [0.5, 0.75, 0.9]

@@ -70,6 +70,13 @@ def test_only_new_and_changed_photos_are_aligned_again(folder, portraits, tmp_pa
         brightness()
 
 
+def test_the_cache_is_private_in_a_folder_that_is_not(folder, tmp_path):
+    (cache := tmp_path / "cache").mkdir(mode=0o755)
+    (cache / "gallery-of-another-folder.v1.sqlite").touch(mode=0o644)
+    with open_gallery(folder, cache):
+        assert [path.stat().st_mode & 0o777 for path in cache.glob("*.sqlite")] == [0o600] * 2
+
+
 def test_the_shortlist_holds_the_best_match_of_scoring_every_face(tiny_model, own_people, tmp_path):
     with open_gallery(own_people, tmp_path) as gallery:
         searcher, probe = Searcher(tiny_model, gallery), gallery.photos[20]
