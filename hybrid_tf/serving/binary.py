@@ -1,8 +1,10 @@
 """Reading bytes and numbers from a string tensor. Nothing here fails where the string ends too soon."""
 
+from typing import TypeAlias
+
 import tensorflow as tf
 
-Offset = tf.Tensor | int
+Offset: TypeAlias = tf.Tensor | int
 
 
 def length(text: tf.Tensor) -> tf.Tensor:

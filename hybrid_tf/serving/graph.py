@@ -51,14 +51,17 @@ def _from_aligned(face: tf.Tensor, landmarks: tf.Tensor) -> Outputs:
     return dict(zip(_SIDE, (status, tf.constant(1), tf.zeros(4), face, landmarks), strict=True))
 
 
-class Served(tf.Module):  # type: ignore[misc]
+class Served(tf.Module):
     """The export's root. It keeps the steps of a row, for the embedded server, which decodes with Pillow."""
 
     def __init__(self, scorer: PairScorer, architecture: Architecture, threshold: float) -> None:
         super().__init__()
         self.weights = scorer.variables
-        self.check_file, self.from_pixels, self.from_aligned = check_file, _from_pixels, _from_aligned
-        self.compare = _comparison(scorer, architecture, threshold)
+        # Traced now, because saving would trace them again and store every network twice.
+        self.check_file = check_file.get_concrete_function()
+        self.from_pixels = _from_pixels.get_concrete_function()
+        self.from_aligned = _from_aligned.get_concrete_function()
+        self.compare = _comparison(scorer, architecture, threshold).get_concrete_function()
 
 
 def _comparison(scorer: PairScorer, architecture: Architecture, threshold: float) -> Any:
@@ -101,7 +104,7 @@ def signatures(served: Served) -> dict[str, Any]:
         return {name: outputs[name] for name in ("probability", "same", "status")}
 
     def explain(image_a: tf.Tensor, image_b: tf.Tensor) -> Outputs:
-        return served.compare("image", _from_file(image_a), _from_file(image_b))
+        return served.compare(tf.constant("image"), _from_file(image_a), _from_file(image_b))
 
     def verify(image_a: tf.Tensor, image_b: tf.Tensor) -> Outputs:
         return verdict(explain(image_a, image_b))
@@ -111,7 +114,8 @@ def signatures(served: Served) -> dict[str, Any]:
         return {name: side[name] for name in ("status", "face", "landmarks")}
 
     def verify_aligned(*parts: tf.Tensor) -> Outputs:
-        return verdict(served.compare("face", _from_aligned(*parts[:2]), _from_aligned(*parts[2:])))
+        a, b = _from_aligned(*parts[:2]), _from_aligned(*parts[2:])
+        return verdict(served.compare(tf.constant("face"), a, b))
 
     photo, (face, landmarks) = tf.TensorSpec([None], tf.string), FACES_SPEC
     return {

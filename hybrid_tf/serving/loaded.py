@@ -1,6 +1,7 @@
 """An export, loaded into this process and warmed up. Pillow decodes for it, so it reads every format."""
 
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from tensorflow.core.protobuf import meta_graph_pb2, saved_model_pb2
 
 from hybrid_tf.errors import PhotoError
 from hybrid_tf.faces.photos import read_photo
+from hybrid_tf.runtime import usable_cores
 from hybrid_tf.serving.decoding import CORRUPT
 from hybrid_tf.serving.graph import Outputs
 from hybrid_tf.serving.headers import JPEG, PNG
@@ -25,6 +27,7 @@ class LoadedModel:
     def __init__(self, export: Path) -> None:
         [graph] = saved_model_pb2.SavedModel.FromString((export / "saved_model.pb").read_bytes()).meta_graphs
         self._model = tf.saved_model.load(str(export))
+        self._helpers = ThreadPoolExecutor(usable_cores())
         self.signatures = {
             name: meta_graph_pb2.SignatureDef.FromString(graph.signature_def[name].SerializeToString())
             for name in self._model.signatures
@@ -33,7 +36,7 @@ class LoadedModel:
             list(self.predict(signature, inputs))
 
     def predict(self, signature: str, inputs: Columns) -> Iterator[Row]:
-        """Computes each row only when it is asked for, and holds one photo's pixels at a time."""
+        """Computes each row only when it is asked for, and holds one row's pixels at a time."""
         for values in zip(*inputs.values(), strict=True):
             outputs = self._answer(signature, dict(zip(inputs, values, strict=True)))
             yield {name: outputs[name].numpy() for name in sorted(self.signatures[signature].outputs)}
@@ -44,7 +47,9 @@ class LoadedModel:
         if signature == "aligned":
             sides = (self._model.from_aligned(row[f"face_{x}"], row[f"landmarks_{x}"]) for x in "ab")
             return self._model.compare(tf.constant("face"), *sides)
-        return self._model.compare(tf.constant("image"), *(self._from_file(row[f"image_{x}"]) for x in "ab"))
+        # Finding a face keeps about one core busy, so the two photos are searched side by side.
+        b = self._helpers.submit(self._from_file, row["image_b"])
+        return self._model.compare(tf.constant("image"), self._from_file(row["image_a"]), b.result())
 
     def _from_file(self, file: bytes) -> Outputs:
         try:

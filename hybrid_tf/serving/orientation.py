@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from hybrid_tf.serving.binary import byte_values, has, number
+from hybrid_tf.serving.binary import byte_values, has, length, number
 
 _ORIENTATION_TAG, _TAG_BYTES = 0x0112, 12
 # The bytes in one value of each TIFF type, by the type's number.
@@ -48,11 +48,16 @@ def _in_exif(exif: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     sizes = counts * tf.gather(
         tf.constant(_TYPE_BYTES, tf.int64), tf.where(kinds < len(_TYPE_BYTES), kinds, 0)
     )
+    values = tf.where(sizes > 4, integer(tags[:, 8:]), starts + 8)
+    # Pillow skips a tag that is larger than the whole, and stops at any other that reaches beyond the end.
+    fits = (sizes > 0) & (sizes <= length(exif))
+    is_cut = fits & (values + tf.maximum(sizes, 4) > length(exif))
+    is_read = fits & (tf.cumsum(tf.cast(is_cut, tf.int32)) == 0)
     row = tf.reduce_max(
-        tf.where((integer(tags[:, :2]) == _ORIENTATION_TAG) & (sizes > 0), tf.range(count + 1), 0)
+        tf.where(is_read & (integer(tags[:, :2]) == _ORIENTATION_TAG), tf.range(count + 1), 0)
     )
 
-    data = byte_values(exif, tf.where(sizes[row] > 4, integer(tags[:, 8:])[row], starts[row] + 8), 8)
+    data = byte_values(exif, values[row], 8)
     byte, short, long, denominator = (
         tf.cast(integer(x), tf.float64) for x in (data[:1], data[:2], data[:4], data[4:])
     )

@@ -64,6 +64,10 @@ def tiff(value, kind=3, layout="H", count=1, endian=">", tag=0x0112):
     return order + struct.pack(endian + "HIHHHI4sI", 42, 8, 1, tag, kind, count, field, 0) + data
 
 
+def after_a_bad_tag(size, offset):
+    return struct.pack(">2sHIH HHII HHIHH I", b"MM", 42, 8, 2, 271, 2, size, offset, 0x0112, 3, 1, 6, 0, 0)
+
+
 def raw_profile(exif):
     return f"\nexif\n{len(exif):8}\n{exif[:9].hex().upper()}\n{exif[9:].hex()}\n".encode()
 
@@ -100,6 +104,8 @@ EDGE_CASES = {
     "EXIF in two segments": jpeg_with((0xFFE1, EXIF + tiff(6)[:12]), (0xFFE1, EXIF + tiff(6)[12:])),
     "a thumbnail's own orientation": jpeg_with((0xFFE2, oriented(NOISE, 6))),
     "a comment that quotes XMP": jpeg_with((0xFFFE, XMP_SEGMENT + XMP)),
+    "after an oversized tag": png_with((b"eXIf", after_a_bad_tag(9_999, 8))),
+    "after a tag beyond the end": png_with((b"eXIf", after_a_bad_tag(8, 9_999))),
     "EXIF after the pixels": png_with((b"eXIf", tiff(6))),
     "EXIF as text": png_with((b"tEXt", b"exif\0" + tiff(6))),
     "a comment that quotes EXIF": png_with((b"tEXt", b"Comment\0eXIf" + tiff(6))),
@@ -116,6 +122,7 @@ EDGE_CASES = {
             (b"6", 2, "2s", 2),
             ((6, 1, 1), 3, "3H", 3),
             (6, 4, "I", 1),
+            ((6, 1), 10, "2i", 99),
             ((12, 2), 5, "2I", 1),
             (6, 6, "b", 1),
             (6, 7, "B", 1),
@@ -149,7 +156,7 @@ def test_pixels_equal_pillows(hopper, kind):
     assert_read_as_by_pillow(file, atol=int("CMYK" in kind))  # The two round inks differently.
 
 
-@pytest.mark.filterwarnings("ignore:Metadata Warning")
+@pytest.mark.filterwarnings("ignore::UserWarning:PIL")
 @pytest.mark.parametrize("case", EDGE_CASES)
 def test_rare_metadata_and_transparency_are_read_as_by_pillow(case):
     assert_read_as_by_pillow(EDGE_CASES[case])

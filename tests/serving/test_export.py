@@ -136,6 +136,11 @@ def test_every_op_is_a_stock_cpu_op(session):
     assert not any(function.attr["_XlaMustCompile"].b for function in functions)
 
 
+def test_the_detector_and_the_scorer_are_stored_once(session):
+    names = [function.signature.name for function in session.meta_graph.graph_def.library.function]
+    assert [sum(step in name for name in names) for step in ("_find_faces_", "_compare_")] == [1, 1]
+
+
 def test_carries_mtcnns_licence(exported):
     assert "Iván de Paz Centeno" in (exported / "assets.extra/MTCNN_LICENSE").read_text(encoding="utf-8")
 
