@@ -1,0 +1,131 @@
+"""Files that the released code made still open, resume and score. `make.py` made them, and the answers."""
+
+import contextlib
+import hashlib
+import json
+import shutil
+import sqlite3
+import tarfile
+
+import pytest
+import tensorflow as tf
+from pydantic import TypeAdapter
+
+from hybrid_tf import Verifier
+from hybrid_tf.data.prepared import PreparedData
+from hybrid_tf.training.recipes import RECIPES, Recipe
+from tests.released import make
+from tests.support import IN_MEMORY, in_this_process
+
+pytestmark = pytest.mark.xdist_group("released")
+ANSWERS = json.loads(make.ANSWERS.read_bytes())
+TOLERANCE = 0.001
+FITS = [f"convnets/{make.REGION}", "rbms/0", "rbms/1", "hybrids/0"]
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("released")
+    with tarfile.open(make.ARCHIVE) as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # From Python 3.11.4.
+        archive.extractall(folder)
+    return folder
+
+
+@pytest.fixture
+def tiny(released, monkeypatch):
+    """The options that the runs were started with."""
+    recipe = json.loads((released / "runs/finished/run.json").read_bytes())["recipe"]
+    monkeypatch.setitem(RECIPES, "tiny", TypeAdapter(Recipe).validate_python(recipe))
+    return "--recipe", "tiny", "--seed", make.SEED
+
+
+def assert_scores_as_released(model, answers, photos, pairs):
+    verifier, paths = Verifier.load(model), [(photos / a, photos / b) for a, b in pairs]
+    for pair, old in zip(paths, answers["results"], strict=True):
+        result = verifier.verify(*pair)
+        assert result.probability == pytest.approx(old["probability"], abs=TOLERANCE), pair
+        assert (result.same, result.threshold) == (old["same"], old["threshold"])
+    for rate, threshold in answers["thresholds"].items():
+        assert verifier.verify(*paths[0], far=float(rate)).threshold == pytest.approx(threshold)
+
+
+def write_times(folder, pattern):
+    return {path: path.stat().st_mtime_ns for path in folder.rglob(pattern)}
+
+
+def logged_epochs(run):
+    """By fit, counted from 0. The stored runs have no logs, so these were all trained here."""
+    epochs = {}
+    for log in run.rglob("train/events.*"):
+        events = tf.compat.v1.train.summary_iterator(str(log))
+        steps = [event.step for event in events for each in event.summary.value if each.tag == "epoch_loss"]
+        epochs.setdefault(str(log.parents[1].relative_to(run / "logs")), []).extend(steps)
+    return {fit: sorted(steps) for fit, steps in epochs.items()}
+
+
+@pytest.mark.parametrize("kind", make.SOURCES)
+def test_a_dataset_opens_whole_and_is_not_built_again(released, kind):
+    data, (source, *options) = released / "data" / kind, make.SOURCES[kind]
+    done = in_this_process("prepare", released / source, "--output", data, *options, "--", *IN_MEMORY)
+    assert "Already prepared" in done.stderr
+    assert done.stdout.splitlines() == [str(data / name / "1.0.0") for name in ANSWERS["datasets"][kind]]
+    for name, splits in ANSWERS["datasets"][kind].items():
+        assert make.digests(name, data) == splits
+        if not name.endswith("benchmark_pairs"):
+            prepared, faces_per_record = PreparedData.find(data / name), 1 if name.endswith("faces") else 2
+            for split, records in splits.items():
+                assert prepared.split(split).size == faces_per_record * len(records)
+
+
+@pytest.mark.parametrize("stage", make.STOPPED_IN)
+def test_an_unfinished_run_resumes_to_the_model_of_the_unbroken_run(released, tiny, stage):
+    run, stopped = released / "runs" / stage, make.STOPPED_IN[stage]
+    finished = write_times(run, "*.npz")
+    del finished[run / f"{stopped}.npz"]
+    in_this_process("train", released / "data/folders", "--output", run, *tiny)
+
+    later = FITS[FITS.index(stopped) + 1 :]
+    assert logged_epochs(run) == {stopped: [1]} | {fit: [0, 1] for fit in later}
+    assert finished.items() <= write_times(run, "*.npz").items()
+    unbroken = ANSWERS["models"]["runs/finished/model"]
+    assert_scores_as_released(run / "model", unbroken, released / "people", make.PEOPLE_PAIRS)
+
+
+@pytest.mark.parametrize("model", ANSWERS["models"])
+def test_a_model_keeps_its_scores_its_thresholds_and_whom_it_saw(released, model):
+    answers = ANSWERS["models"][model]
+    assert_scores_as_released(released / model, answers, released / "people", make.PEOPLE_PAIRS)
+    done = in_this_process("evaluate", released / "everyone", "--model", released / model, "--json")
+    assert answers["seen"].items() <= json.loads(done.stdout).items()
+
+
+def test_the_bundled_model_keeps_its_scores_and_thresholds(portraits):
+    assert_scores_as_released(None, ANSWERS["bundled"], portraits, make.PORTRAIT_PAIRS)
+
+
+@pytest.mark.parametrize("name", ANSWERS["studies"])
+def test_a_study_prints_its_stored_table_without_training(released, tiny, name):
+    run = released / "runs/finished"
+    before = write_times(run, "*.np[yz]")
+    done = in_this_process("study", name, released / "data/folders", "--output", run, *tiny, "--repeats", 1)
+    assert done.stdout == ANSWERS["studies"][name]
+    assert write_times(run, "*.np[yz]") == before and not logged_epochs(run)
+
+
+def test_a_search_over_an_old_cache_gives_the_old_matches(released, tmp_path):
+    key = hashlib.sha256(bytes((released / "gallery").resolve())).hexdigest()[:16]
+    cache = shutil.copy(released / "cache/gallery.sqlite", tmp_path / f"gallery-{key}.v1.sqlite")
+    with contextlib.chdir(released):
+        done = in_this_process("search", "people/p01/2.jpg", "gallery", "--cache", tmp_path, "--json")
+    found, old = json.loads(done.stdout), ANSWERS["search"]
+
+    assert found["matches"] and len(found["errors"]) == len(old["errors"]) == 1
+    assert found["threshold"] == pytest.approx(old["threshold"], abs=TOLERANCE)
+    for match, expected in zip(found["matches"], old["matches"], strict=True):
+        assert (match["photo"], match["same"]) == (expected["photo"], expected["same"])
+        assert match["probability"] == pytest.approx(expected["probability"], abs=TOLERANCE)
+    # The photos are aligned again, and their new faces replace the old ones in the same file.
+    assert list(tmp_path.glob("*.sqlite")) == [cache]
+    with contextlib.closing(sqlite3.connect(cache)) as database:
+        assert database.execute("SELECT count(*) FROM faces").fetchone() == (old["faces"],)
