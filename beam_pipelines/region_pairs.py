@@ -1,7 +1,7 @@
 """Materialising pairs of faces as their 60 region pairs."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import apache_beam as beam
@@ -54,10 +54,15 @@ def _crop_pair(pair: tuple[int, list[Record | Reject]], positives: frozenset[int
         if isinstance(outcome, Reject):
             return Reject(f"pair {index}", f"{outcome.name}: {outcome.reason}")
         faces.append(outcome)
+    count("pairs_same" if index in positives else "pairs_different")
+    return region_pair(index, index in positives, faces)
+
+
+def region_pair(index: int, same: bool, faces: Sequence[Record]) -> Record:
+    """The region pair record of two face records."""
     crops = _crop_all_regions(*(np.stack([face[key] for face in faces]) for key in ("image", "landmarks")))
-    record: Record = {"index": index, "same": index in positives}
+    record: Record = {"index": index, "same": same}
     for row, side in enumerate("ab"):
         record[side] = {key: faces[row][key] for key in ("person", "photo", "sha256", "landmarks")}
         record[side]["regions"] = {name: crop.numpy()[row] for name, crop in crops.items()}
-    count("pairs_same" if record["same"] else "pairs_different")
     return record

@@ -4,6 +4,7 @@ TFDS's own Beam writer would shuffle the faces inside the runner, which on one m
 """
 
 import io
+import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
@@ -14,6 +15,7 @@ import tensorflow_datasets as tfds
 
 from beam_pipelines.align import FACES_PREFIX, Record, align_job
 from beam_pipelines.files import absolute, is_local
+from beam_pipelines.region_pairs import region_pair
 from beam_pipelines.runners import dead_letters, pipeline_options
 from hybrid_tf.data import records
 from hybrid_tf.data.collection import LabelledPhoto, Reject
@@ -25,14 +27,20 @@ from hybrid_tf.storage import make_private
 _SHARD_BYTES = 128 << 20
 
 
-class AlignedPhotos:
-    """A finished align job's output."""
+def stored_provenance(folder: tfds.typing.PathLike) -> object:
+    """What a config's folder was built from, or None where it is not built."""
+    metadata = tfds.core.Path(folder) / "metadata.json"
+    return json.loads(metadata.read_bytes()) if metadata.exists() else None
 
-    def __init__(self, folder: str) -> None:
-        self._folder = folder
+
+class AlignedPhotos:
+    """A finished align job's output or, given the pattern of its `shards`, a built `faces` config."""
+
+    def __init__(self, folder: str, shards: str = f"{FACES_PREFIX}-*.tfrecord") -> None:
+        self._folder, self._shards = folder, shards
 
     def _faces(self) -> Iterator[Record]:
-        for shard in sorted(map(str, tfds.core.Path(self._folder).glob(f"{FACES_PREFIX}-*.tfrecord"))):
+        for shard in sorted(map(str, tfds.core.Path(self._folder).glob(self._shards))):
             yield from map(records.parse_face, tf.data.TFRecordDataset(shard).as_numpy_iterator())
 
     def hashes(self) -> dict[str, str]:
@@ -51,6 +59,16 @@ class AlignedPhotos:
             if person := people.pop(name := face["photo"].decode(), None):
                 yield name, face | {"person": person, "image": io.BytesIO(face["image"])}
 
+    def pair_examples(
+        self, pairs: Sequence[tuple[LabelledPhoto, LabelledPhoto]]
+    ) -> Iterator[tuple[int, Record]]:
+        # Held as PNGs, two faces take a third of the room of their region pair.
+        faces = dict(self.examples([photo for pair in pairs for photo in pair]))
+        for index, (a, b) in enumerate(pairs):
+            both = [faces[a.name], faces[b.name]]
+            decoded = [face | {"image": tf.io.decode_png(face["image"].getvalue())} for face in both]
+            yield index, region_pair(index, a.person == b.person, decoded)
+
 
 class AligningBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     """`_split_generators` must set `_planned`, each split's size, which the build is then held to."""
@@ -66,6 +84,11 @@ class AligningBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True): 
         if download_config and download_config.manual_dir:
             check_apart(Path(download_config.manual_dir), Path(self.data_dir_root))
         super().download_and_prepare(download_config=download_config, **kwargs)
+
+    @property
+    def _features(self) -> tfds.features.FeaturesDict:
+        is_faces = self.builder_config.name == records.FACES
+        return records.face_features() if is_faces else records.region_pair_features()
 
     def _make_private(self) -> None:
         if is_local(str(self.data_path)):

@@ -1,7 +1,6 @@
 """`hybrid-tf prepare`: the checks and the housekeeping around a TFDS build."""
 
 import contextlib
-import json
 import shutil
 import sys
 from collections import Counter
@@ -20,24 +19,26 @@ from hybrid_tf.data.output_folder import DATASETS, LOG_FILE, check_dataset_is_ou
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.runtime import standard_error_to
 from hybrid_tf.storage import locked, remove_drafts, staged, write_text
+from tfds_builders.aligned import stored_provenance
 from tfds_builders.hybrid_celeba import hybrid_celeba_dataset_builder as celeba
 from tfds_builders.hybrid_folders import hybrid_folders_dataset_builder as folders
 from tfds_builders.hybrid_lfw import hybrid_lfw_dataset_builder as lfw
 from tfds_builders.hybrid_lfw.selection import Selection
 from tfds_builders.hybrid_manifest import hybrid_manifest_dataset_builder as manifest
 from tfds_builders.own_people import Settings
+from tfds_builders.pair_samples import max_pairs
 
 _BUILDERS = {"folders": folders.Builder, "manifest": manifest.Builder, "celeba": celeba.Builder}
 # Faces are on disk twice until they are filed into their splits.
 _RECORD_BYTES = {records.FACES: 2 * records.FACE_BYTES}
 
 
-def select(names: Sequence[str], sample_pairs: int, seed: int) -> list[Selection]:
-    """LFW's configs. No names means every one."""
-    known = [config.name for config in lfw.Builder.BUILDER_CONFIGS]
+def _configs(builder: type[tfds.core.DatasetBuilder], names: Sequence[str]) -> list[str]:
+    """The builder's configs that `--only` names, each once. No names means every one."""
+    known = [config.name for config in builder.BUILDER_CONFIGS]
     if unknown := [name for name in names if name not in known]:
         raise HybridTFError(f"--only {unknown[0]}: no such config; choose from {', '.join(known)}")
-    return [Selection(name, sample_pairs, seed) for name in dict.fromkeys(names or known)]
+    return list(dict.fromkeys(names or known))
 
 
 @dataclass(frozen=True)
@@ -49,13 +50,12 @@ class Preparation:
     beam_flags: Sequence[str]
     say: Callable[[str], None]
 
-    def of_lfw(self, selections: Sequence[Selection]) -> list[Path]:
+    def of_lfw(self, only: Sequence[str], sample_pairs: int, seed: int) -> list[Path]:
+        selections = [Selection(name, sample_pairs, seed) for name in _configs(lfw.Builder, only)]
         photos = Lfw.in_folder(self.source)
         built = {each: self._folder(lfw.Builder, each.config) for each in selections}
         with self._alone():
-            stale = [
-                each for each in selections if _stored_provenance(built[each]) != each.provenance(photos)
-            ]
+            stale = [each for each in selections if stored_provenance(built[each]) != each.provenance(photos)]
             self._announce({each.config: sum(map(len, each.plan(photos).values())) for each in stale})
             if stale:
                 photos.check_photos()
@@ -64,9 +64,9 @@ class Preparation:
                     self._build(lfw.Builder(**asdict(each), data_dir=scratch))
         return list(built.values())
 
-    def of_collection(self, collection: Collection, settings: Settings) -> Path:
-        kind = _BUILDERS[collection.kind]
-        folder, people = self._folder(kind, records.FACES), {photo.person for photo in collection.photos}
+    def of_collection(self, collection: Collection, only: Sequence[str], settings: Settings) -> list[Path]:
+        kind, people = _BUILDERS[collection.kind], {photo.person for photo in collection.photos}
+        built = {name: self._folder(kind, name) for name in _configs(kind, only or [records.FACES])}
         self.say(
             f"Read as {collection.kind}: {len(collection.photos):,} photos of {len(people):,} people"
             + (f", beside {collection.strays:,} other files." if collection.strays else ".")
@@ -74,16 +74,35 @@ class Preparation:
         for note in collection.notes:
             self.say(note)
         with self._alone():
-            stale = _stored_provenance(folder) != settings.provenance(collection)
-            self._announce({records.FACES: len(collection.photos)} if stale else {})
-            if stale:
-                with self._scratch(folder) as scratch:
-                    builder = kind(**asdict(settings), collection=collection, data_dir=scratch)
+            # Faces come first, so that the region pairs can be cut from them.
+            counts = {
+                records.FACES: len(collection.photos),
+                records.REGION_PAIRS: max_pairs(settings.sample_pairs),
+            }
+            outdated = {
+                name: count
+                for name, count in counts.items()
+                if stored_provenance(self._folder(kind, name)) != settings.provenance(collection, name)
+            }
+            stale = [name for name in outdated if name in built]
+            # Faces need room while their pairs are cut, even where they are not kept.
+            self._announce(
+                {name: n for name, n in outdated.items() if stale and name in (records.FACES, *stale)}
+            )
+            for name in stale:
+                with self._scratch(built[name]) as scratch:
+                    builder = kind(
+                        **asdict(settings),
+                        config=name,
+                        collection=collection,
+                        data_dir=scratch,
+                        faces_data_dir=self.output,
+                    )
                     try:
                         self._build(builder)
                     finally:
                         self._report(builder.rejects)
-        return folder
+        return list(built.values())
 
     def _folder(self, builder: type[tfds.core.DatasetBuilder], config: str) -> Path:
         return self.output / builder.name / config / records.FORMAT_VERSION
@@ -137,8 +156,3 @@ class Preparation:
         if counts := Counter(reject.kind for reject in rejects):
             summary = ", ".join(f"{count:,} {kind}" for kind, count in counts.most_common())
             self.say(f"Left out: {summary}. {self.output / REJECTS_FILE} has each with its reason.")
-
-
-def _stored_provenance(folder: Path) -> object:
-    metadata = folder / "metadata.json"
-    return json.loads(metadata.read_bytes()) if metadata.exists() else None

@@ -48,8 +48,8 @@ def prepare(
         list[str] | None,
         typer.Option(
             metavar="CONFIG",
-            help="Of LFW: faces, region_pairs or benchmark_pairs. Repeatable.",
-            show_default="all",
+            help="What to build: faces, region_pairs or, of LFW, benchmark_pairs. Repeatable.",
+            show_default="faces; of LFW, all three",
         ),
     ] = None,
     sample_pairs: Annotated[
@@ -69,17 +69,17 @@ def prepare(
         collection = read_collection(source)
         if exclude:
             collection = exclude_people(collection, exclude)
-        if set(only or []) - {"faces"}:
-            raise HybridTFError("--only: this source gives faces alone; see hybrid-tf beam region-pairs")
     start_with_train_extra()
     from tfds_builders.own_people import Settings
-    from tfds_builders.prepare import Preparation, select
+    from tfds_builders.prepare import Preparation
 
     preparation = Preparation(source, output, flags, _say)
     if collection:
-        print(preparation.of_collection(collection, Settings(seed, most_rejected, aligned)))
+        settings = Settings(seed, most_rejected, aligned, sample_pairs)
+        folders = preparation.of_collection(collection, only or [], settings)
     else:
-        print(*preparation.of_lfw(select(only or [], sample_pairs, seed)), sep="\n")
+        folders = preparation.of_lfw(only or [], sample_pairs, seed)
+    print(*folders, sep="\n")
 
 
 def _parse_part(text: str) -> tuple[int, int]:

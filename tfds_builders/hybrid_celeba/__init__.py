@@ -1,1 +1,1 @@
-"""CelebA as aligned faces."""
+"""CelebA as aligned faces and region pairs."""

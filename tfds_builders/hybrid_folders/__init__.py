@@ -1,1 +1,1 @@
-"""A folder a person, as aligned faces."""
+"""One folder per person, as aligned faces and region pairs."""

@@ -33,9 +33,8 @@ class Builder(AligningBuilder):
         self._selection = Selection(self.builder_config.name, sample_pairs, seed)
 
     def _info(self) -> tfds.core.DatasetInfo:
-        is_faces = self.builder_config.name == records.FACES
         return self.dataset_info_from_configs(
-            features=records.face_features() if is_faces else records.region_pair_features(),
+            features=self._features,
             homepage="http://vis-www.cs.umass.edu/lfw/",
             metadata=tfds.core.MetadataDict(),
         )

@@ -1,19 +1,18 @@
 """Which of LFW's photos and pairs go into each split of each config."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from hybrid_tf.data import records
 from hybrid_tf.data.lfw import Lfw
-from hybrid_tf.data.sampling import draw_pairs, random_stream
+from tfds_builders.pair_samples import training_pairs
 
 BENCHMARK_PAIRS = "benchmark_pairs"
-_SAMPLE_SHARES = {"convnet": 0.6, "rbm": 0.3, "validation": 0.1}
 
 # Each split's records before alignment: one photo for a face, two for a region pair.
-Plan = dict[str, list[tuple[Path, ...]]]
+Plan = Mapping[str, Sequence[tuple[Path, ...]]]
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Selection:
 
     def plan(self, lfw: Lfw) -> Plan:
         if self.config == BENCHMARK_PAIRS:
-            plan: Plan = {"dev_train": [pair.paths for pair in lfw.pairs("pairsDevTrain.txt")]}
+            plan = {"dev_train": [pair.paths for pair in lfw.pairs("pairsDevTrain.txt")]}
             for pair in lfw.pairs("pairs.txt"):
                 plan.setdefault(f"fold_{pair.fold}", []).append(pair.paths)
             return plan
@@ -36,15 +35,8 @@ class Selection:
         }
         if self.config == records.FACES:
             return {split: [(path,) for path in paths] for split, paths in photos.items()}
-        plan = {split: self._sample(split, photos[split]) for split in _SAMPLE_SHARES}
-        return plan | {"test": [pair.paths for pair in lfw.pairs("pairsDevTest.txt")]}
-
-    def _sample(self, split: str, paths: Sequence[Path]) -> list[tuple[Path, ...]]:
-        count = 2 * max(1, round(self.sample_pairs * _SAMPLE_SHARES[split] / 2))
-        pairs = draw_pairs(
-            [path.parent.name for path in paths], count, random_stream(self.seed, "sample", split)
-        )
-        return [(paths[a], paths[b]) for a, b in zip(pairs.a, pairs.b, strict=True)]
+        sample = training_pairs(photos, lambda path: path.parent.name, self.sample_pairs, self.seed)
+        return sample | {"test": [pair.paths for pair in lfw.pairs("pairsDevTest.txt")]}
 
     def provenance(self, lfw: Lfw) -> dict[str, Any]:
         """Everything that decides the records. A built dataset keeps it as its metadata."""

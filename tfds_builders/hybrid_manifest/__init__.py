@@ -1,1 +1,1 @@
-"""The photos that a manifest lists, as aligned faces."""
+"""The photos that a manifest lists, as aligned faces and region pairs."""
