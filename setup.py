@@ -47,6 +47,7 @@ setup(
     package_data={
         "hybrid_tf": ["py.typed"],
         "hybrid_tf.evaluation": ["*.html"],
+        "hybrid_tf.model": ["recipes/*.toml"],
         "hybrid_tf.serving": ["page/*"],
         "saved_models": ["lfw_fast/*"],
         "": ["*.bib", "*.md", "*.tsv", "*.txt"],

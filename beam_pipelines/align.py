@@ -16,9 +16,9 @@ from hybrid_tf.data import records
 from hybrid_tf.data.collection import LabelledPhoto, Reject
 from hybrid_tf.errors import NoFaceError, PhotoError
 from hybrid_tf.faces.alignment import align_box
-from hybrid_tf.faces.choosing import every_face
-from hybrid_tf.faces.finding import LEAST_CONFIDENCE
+from hybrid_tf.faces.detector import MIN_CONFIDENCE
 from hybrid_tf.faces.photos import read_photo
+from hybrid_tf.faces.selection import faces_in, select_faces
 
 Record = dict[str, Any]
 
@@ -49,14 +49,15 @@ def align_photo(photo: LabelledPhoto, trust_box: bool = False) -> Record | Rejec
 
 def _aligned(file: bytes, photo: LabelledPhoto, trust_box: bool) -> list[np.ndarray]:
     if photo.box is None:
-        faces = every_face(file, photo.name)
-        return [faces.images[0], faces.landmarks[0], faces.confidences[0]]
+        [found] = select_faces(faces_in(file, photo.name), "prominent", photo.name)
+        assert found.aligned
+        return [*found.aligned, np.array(found.quality, np.float32)]
     pixels, (left, top, right, bottom) = read_photo(file, photo.name), photo.box
     (height, width, _), side = pixels.shape, right - left
     if 1 < side < 4 * max(height, width) and 0 < left + right < 2 * width and 0 < top + bottom < 2 * height:
         face = align_box(pixels, photo.box)
-        if trust_box or face.confidence >= LEAST_CONFIDENCE:
-            return [part.numpy() for part in face]
+        if trust_box or face.confidence >= MIN_CONFIDENCE:
+            return [part.numpy() for part in (face.image, face.landmarks, face.confidence)]
     raise NoFaceError(f"{photo.name}: no face at its landmarks; give them in the upright photo's pixels")
 
 

@@ -10,7 +10,7 @@ from apache_beam.io.filesystem import CompressionTypes
 from apache_beam.io.filesystems import FileSystems
 
 from hybrid_tf.errors import HybridTFError
-from hybrid_tf.faces.photos import MOST_BYTES, as_photo_errors
+from hybrid_tf.faces.photos import MAX_BYTES, as_photo_errors
 
 
 def is_local(address: str) -> bool:
@@ -32,7 +32,7 @@ def photo_bytes(address: str, name: str) -> bytes:
         as_photo_errors(name),
         FileSystems.open(address, compression_type=CompressionTypes.UNCOMPRESSED) as file,
     ):
-        return file.read(MOST_BYTES + 1)
+        return file.read(MAX_BYTES + 1)
 
 
 @contextmanager

@@ -14,8 +14,9 @@ from beam_pipelines.pairing import OncePerPhoto
 from beam_pipelines.runners import Job, count
 from hybrid_tf.data import records
 from hybrid_tf.data.collection import LabelledPhoto, Reject
+from hybrid_tf.faces.alignment import FACES_SPEC
 from hybrid_tf.faces.geometry import REGIONS
-from hybrid_tf.faces.regions import FACES_SPEC, crop_regions
+from hybrid_tf.faces.regions import crop_regions
 
 
 class LabelledPair(NamedTuple):

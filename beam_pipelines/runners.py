@@ -22,7 +22,7 @@ from hybrid_tf.runtime import usable_cores
 from hybrid_tf.storage import make_private
 
 # Each worker loads TensorFlow, and beyond this many the runner itself is the limit.
-_MOST_WORKERS = 8
+_MAX_WORKERS = 8
 _NAMESPACE = "hybrid_tf"
 
 
@@ -36,7 +36,7 @@ def pipeline_options(flags: Sequence[str] = ()) -> PipelineOptions:
     local = [
         "--runner=FnApiRunner",
         "--direct_running_mode=multi_processing",
-        f"--direct_num_workers={min(usable_cores(), _MOST_WORKERS)}",
+        f"--direct_num_workers={min(usable_cores(), _MAX_WORKERS)}",
     ]
     return PipelineOptions([*([] if any(flag.startswith("--runner") for flag in flags) else local), *flags])
 

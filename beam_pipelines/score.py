@@ -12,61 +12,69 @@ from beam_pipelines.runners import Job, count
 from hybrid_tf.data.collection import Reject
 from hybrid_tf.data.tables import csv_line
 from hybrid_tf.errors import PhotoError
-from hybrid_tf.faces.choosing import Candidates, candidates_in
-from hybrid_tf.model.folder import MODEL_FILES, TrainedModel
-from hybrid_tf.model.manifest import BUNDLED_MODEL
-from hybrid_tf.model.matching import best_matches
-from hybrid_tf.model.scoring import PAIRS_AT_ONCE, PairScorer
-from hybrid_tf.verdict import verdict_cells
+from hybrid_tf.faces.selection import faces_in, select_faces
+from hybrid_tf.inference.scorer import PAIR_BATCH_SIZE
+from hybrid_tf.inference.template import Template
+from hybrid_tf.inference.verifier import Verifier
+from hybrid_tf.model.folder import MODEL_FILES
+from hybrid_tf.model.presets import DEFAULT_PRESET
+from hybrid_tf.verdict import Result, verdict_cells
 
 # A photo's address, and its name in the list.
 NamedPhoto = tuple[str, str]
-_Found = tuple[str, Candidates | str]
+# That name, and the photo's template or why it has none.
+_Encoded = tuple[str, Template | str]
 
 
-def load_model(address: str | None) -> TrainedModel:
+def load_verifier(address: str | None) -> Verifier:
     """Without an address, each worker takes its own bundled model."""
-    with local_copy(address or str(BUNDLED_MODEL), *MODEL_FILES) as folder:
-        return TrainedModel.load(folder)
+    with local_copy(address or DEFAULT_PRESET, *MODEL_FILES) as folder:
+        return Verifier.load(folder)
 
 
 def score_job(
     pairs: Mapping[int, tuple[NamedPhoto, NamedPhoto]], output: str, model: str | None, threshold: float
 ) -> Job:
+    worker = _Worker(model, threshold)
     return Job(
-        OncePerPhoto(pairs, _find_face)
-        | beam.BatchElements(PAIRS_AT_ONCE, PAIRS_AT_ONCE)
-        | beam.ParDo(_ScorePairs(model, threshold)),
+        OncePerPhoto(pairs, worker.encode)
+        | beam.BatchElements(PAIR_BATCH_SIZE, PAIR_BATCH_SIZE)
+        | beam.FlatMap(worker.compare),
         len(pairs),
         beam.io.WriteToText(FileSystems.join(output, "scores"), ".csv", header="index,a,b,probability,same"),
     )
 
 
-def _find_face(photo: NamedPhoto) -> _Found:
-    address, name = photo
-    try:
-        candidates = candidates_in(photo_bytes(address, name), name)
-    except PhotoError as error:
-        return name, str(error)
-    count("photos_aligned")
-    return name, candidates
+class _Worker:
+    """Both steps share one Verifier in each process."""
 
-
-class _ScorePairs(beam.DoFn):
     def __init__(self, model: str | None, threshold: float) -> None:
         self._model, self._threshold, self._shared = model, threshold, Shared()
 
-    def _load(self) -> PairScorer:
+    def _load(self) -> Verifier:
         count("models_loaded")
-        return PairScorer(load_model(self._model))
+        return load_verifier(self._model)
 
-    def process(self, batch: list[tuple[int, list[_Found]]]) -> Iterator[str | Reject]:
-        rows, faces = [], []
+    def encode(self, photo: NamedPhoto) -> _Encoded:
+        address, name = photo
+        try:
+            [face] = select_faces(faces_in(photo_bytes(address, name), name), "prominent", name)
+        except PhotoError as error:
+            return name, str(error)
+        count("photos_aligned")
+        return name, self._shared.acquire(self._load).encode(face)
+
+    def compare(self, batch: list[tuple[int, list[_Encoded]]]) -> Iterator[str | Reject]:
+        rows, templates = [], []
         for index, ((name_a, a), (name_b, b)) in batch:
-            if isinstance(a, Candidates) and isinstance(b, Candidates):
+            if isinstance(a, Template) and isinstance(b, Template):
                 rows.append((index, name_a, name_b))
-                faces.append((a, b))
+                templates.append((a, b))
             else:
                 yield Reject(f"pair {index}", str(a if isinstance(a, str) else b))
-        for row, match in zip(rows, best_matches(self._shared.acquire(self._load), faces), strict=True):
-            yield csv_line((*row, *verdict_cells(match.result(self._threshold))))
+        outcomes = self._shared.acquire(self._load).verify_many(templates, threshold=self._threshold)
+        for row, outcome in zip(rows, outcomes, strict=True):
+            if isinstance(outcome, Result):
+                yield csv_line((*row, *verdict_cells(outcome)))
+            else:
+                yield Reject(f"pair {row[0]}", str(outcome))

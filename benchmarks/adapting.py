@@ -15,7 +15,7 @@ from benchmarks.options import LfwFolder
 from hybrid_tf.cli.main import run_command
 from hybrid_tf.data.lfw import TWICE_NAMED, Lfw
 
-_PEOPLE, _MOST_PHOTOS = 40, 20
+_PEOPLE, _MAX_PHOTOS = 40, 20
 _BLUR_RADIUS, _SIDE = 2.5, 100
 
 
@@ -31,7 +31,7 @@ def groups_of_people(lfw: Lfw) -> dict[str, list[str]]:
 def write_shifted(lfw: Lfw, people: Iterable[str], folder: Path) -> None:
     for person in people:
         (folder / person).mkdir(parents=True, exist_ok=True)
-        for path in lfw.photos[person][:_MOST_PHOTOS]:
+        for path in lfw.photos[person][:_MAX_PHOTOS]:
             blurred = Image.open(path).convert("L").filter(ImageFilter.GaussianBlur(_BLUR_RADIUS))
             blurred.resize((_SIDE, _SIDE)).save(folder / person / path.name)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hybrid_tf.faces.finding import find_faces, first_face
+from hybrid_tf.faces.detector import find_faces, first_face
 from hybrid_tf.faces.photos import read_photo
 
 
@@ -16,5 +16,5 @@ def aligned_photos(photos: Sequence[Path]) -> tuple[np.ndarray, np.ndarray, np.n
         faces = find_faces(read_photo(photo, str(photo)))
         found.append(len(faces.boxes) > 0)
         firsts.append(first_face(faces))
-    _, images, landmarks, _ = map(np.concatenate, zip(*firsts, strict=True))
+    _, images, landmarks, *_ = map(np.concatenate, zip(*firsts, strict=True))
     return np.array(found), images, landmarks

@@ -1,5 +1,7 @@
 """The false-accept rate that the bundled model's thresholds achieve on people whom it never saw."""
 
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated
 
 import numpy as np
@@ -9,7 +11,7 @@ from benchmarks.options import LfwFolder
 from hybrid_tf.cli.main import run_command
 from hybrid_tf.data.lfw import Lfw
 from hybrid_tf.data.sampling import Pairs, draw_strangers, random_stream
-from hybrid_tf.model.manifest import BUNDLED_MODEL
+from hybrid_tf.faces.photos import read_photo
 from hybrid_tf.runtime import start_tensorflow
 
 _RATES = (None, 0.05, 0.01, 0.005)
@@ -24,9 +26,20 @@ def interval_by_person(accepted: np.ndarray, pairs: Pairs, rng: np.random.Genera
     return np.quantile(rates, [0.025, 0.975])
 
 
+def _pairs_of_groups(
+    photos: list[Path], count: int, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Pictures of six people side by side. Nobody is in both of a pair."""
+    for _ in range(count):
+        chosen = [photos[index] for index in rng.choice(len(photos), 12, replace=False)]
+        heads = [read_photo(photo, str(photo))[30:220, 55:195] for photo in chosen]
+        yield np.hstack(heads[:6]), np.hstack(heads[6:])
+
+
 def main(
     lfw_folder: LfwFolder,
     pairs: Annotated[int, typer.Option(min=1_000, metavar="N", help="How many pairs of strangers.")] = 6_000,
+    groups: Annotated[int, typer.Option(min=1, metavar="N", help="How many pairs of groups of six.")] = 200,
 ) -> None:
     """Print the rates achieved on one photo of each person whom pairsDevTest.txt names."""
     lfw, rng = Lfw.in_folder(lfw_folder), random_stream(0, "false accepts")
@@ -37,16 +50,16 @@ def main(
     matches = [path for pair in listed if pair.same for path in pair.paths]
     start_tensorflow()
     from benchmarks.aligning import aligned_photos
-    from hybrid_tf.model.folder import TrainedModel
-    from hybrid_tf.model.scoring import PairScorer
+    from hybrid_tf import Hybrid, Verifier
+    from hybrid_tf.inference.scorer import Scorer
 
-    model = TrainedModel.load(BUNDLED_MODEL)
-    scorer, (found, images, landmarks) = PairScorer(model), aligned_photos(photos + matches)
+    model = Hybrid.from_preset()
+    scorer, (found, images, landmarks) = Scorer(model), aligned_photos(photos + matches)
     firsts = np.arange(len(photos), len(found), 2)
 
     def probabilities(some: Pairs) -> np.ndarray:
         """A pair that fails is wrong at any threshold."""
-        scores = np.concatenate(list(scorer.score_pairs(images, landmarks, some)))
+        scores = np.concatenate([each.probability for each in scorer.score_pairs(images, landmarks, some)])
         return np.where(found[some.a] & found[some.b], scores, np.where(some.same, -np.inf, np.inf))
 
     different, same = probabilities(strangers), probabilities(Pairs(firsts, firsts + 1, firsts > 0))
@@ -55,10 +68,15 @@ def main(
         "| `--far` | threshold | false accepts, % | 95% interval | true accepts, % |\n|---|---|---|---|---|"
     )
     for far in _RATES:
-        threshold = model.manifest.threshold_at(far)
+        threshold = model.info.threshold_at(far)
         low, high = 100 * interval_by_person(different > threshold, strangers, rng)
         false, true = (100 * np.mean(scores > threshold) for scores in (different, same))
         print(f"| {far or 'none'} | {threshold:.3f} | {false:.2f} | {low:.2f} to {high:.2f} | {true:.1f} |")
+
+    results = Verifier(model).verify_many(_pairs_of_groups(photos, groups, rng), faces="best")
+    passed = [(True, True) if isinstance(x, Exception) else (x.probability > 0.5, x.same) for x in results]
+    above_half, accepted = np.sum(passed, axis=0)
+    print(f"\nOf {groups} pairs of groups, {accepted} pass by their best match; {above_half} exceed 0.5.")
 
 
 if __name__ == "__main__":

@@ -8,9 +8,10 @@ import typer
 from benchmarks.accuracy_table import accuracy_table
 from benchmarks.options import Data, LfwFolder
 from hybrid_tf.cli.main import run_command
-from hybrid_tf.cli.options import RecipeName, named_recipe
+from hybrid_tf.cli.options import RecipeName
 from hybrid_tf.data.lfw import Lfw
 from hybrid_tf.data.sampling import random_stream
+from hybrid_tf.model.recipe_files import read_recipe
 from hybrid_tf.runtime import start_tensorflow
 
 
@@ -39,7 +40,7 @@ def main(
     pairs: Annotated[int, typer.Option(min=2, metavar="N", help="How many pairs to score.")] = 4_000,
 ) -> None:
     """Print the accuracy of each step, on pairs of the people whom pairsDevTest.txt names."""
-    settings, test_pairs = named_recipe(recipe), development_pairs(Lfw.in_folder(lfw_folder), pairs)
+    settings, test_pairs = read_recipe(recipe), development_pairs(Lfw.in_folder(lfw_folder), pairs)
     start_tensorflow()
     import tensorflow as tf
 

@@ -6,7 +6,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,13 +16,14 @@ import typer
 from benchmarks.accuracy_table import accuracy_table, correctness
 from benchmarks.options import Data, LfwFolder
 from hybrid_tf.cli.main import run_command
-from hybrid_tf.cli.options import RecipeName, named_recipe
+from hybrid_tf.cli.options import RecipeName
 from hybrid_tf.data.lfw import TWICE_NAMED, Lfw
 from hybrid_tf.data.sampling import split_people
 from hybrid_tf.errors import HybridTFError
+from hybrid_tf.model.recipe import Recipe
+from hybrid_tf.model.recipe_files import read_recipe
 from hybrid_tf.runtime import start_tensorflow
 from hybrid_tf.storage import staged
-from hybrid_tf.training.recipes import Recipe
 
 RESULTS = Path(__file__).with_name("results") / "lfw_view2.csv"
 _PAPERS_TABLE_4 = {"convnet": "85.05", "rbm": "93.45", "fine_tuned": "93.58", "probability": "93.83 ± 0.52"}
@@ -68,12 +69,14 @@ def _write_rows(path: Path, rows: Sequence[Row]) -> None:
 
 def scored_recipe(name: str) -> Recipe:
     """Every decision is at 0.5, so no other threshold is needed."""
-    return replace(named_recipe(name), calibration_pairs=0)
+    return replace(read_recipe(name), calibration_pairs=0)
 
 
 def settings_tag(recipe: Recipe, folds_a_run: int) -> str:
-    """Tells apart runs whose scores must not be mixed."""
-    digest = hashlib.sha256(json.dumps([asdict(recipe), folds_a_run]).encode()).hexdigest()
+    """Tells apart runs whose scores must not be mixed. A new setting changes it only once it is used."""
+    unused = {field.name for field in fields(recipe) if getattr(recipe, field.name) == field.default}
+    settings = {name: value for name, value in asdict(recipe).items() if name not in {"name", *unused}}
+    digest = hashlib.sha256(json.dumps([settings, folds_a_run], sort_keys=True).encode()).hexdigest()
     return f"{recipe.name}-{digest[:8]}"
 
 

@@ -18,7 +18,7 @@ from hybrid_tf.studies.plots import write_plot
 DOCS = Path(__file__).parents[1] / "docs"
 _STUDIES = lfw_view2.RESULTS.with_name("studies")
 _MARKED = re.compile(r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
-_FOLDS_A_RUN = 2
+_FOLDS_PER_RUN = 2
 
 
 def _studies() -> list[Findings]:
@@ -27,7 +27,7 @@ def _studies() -> list[Findings]:
 
 def _block(name: str) -> str:
     if name == "view2":
-        return lfw_view2.report(lfw_view2.read_rows(lfw_view2.RESULTS), _FOLDS_A_RUN) + "\n"
+        return lfw_view2.report(lfw_view2.read_rows(lfw_view2.RESULTS), _FOLDS_PER_RUN) + "\n"
     sections = [
         f"### `{each.name}`\n\n{each.markdown()}\n![The plot of `{each.name}`](plots/{each.name}.png)\n"
         for each in _studies()

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from hybrid_tf.model.architecture import Architecture
-from hybrid_tf.model.manifest import BUNDLED_MODEL, Manifest
+from hybrid_tf.model.info import ModelInfo
+from hybrid_tf.model.presets import BUNDLED_MODEL
 from hybrid_tf.model.structures import Conv, Pool
 from hybrid_tf.runtime import start_tensorflow, usable_cores
 
@@ -32,7 +33,7 @@ def _seconds(function: Callable[..., Any], calls: Iterable[Sequence[Any]]) -> li
     return seconds[1:]
 
 
-def operations_a_pair(architecture: Architecture) -> int:
+def operations_per_pair(architecture: Architecture) -> int:
     """The ConvNets' multiplications and additions, up to their last hidden layers."""
     products = 0
     for network in architecture.networks:
@@ -51,25 +52,29 @@ def operations_a_pair(architecture: Architecture) -> int:
 
 def arithmetic() -> float:
     """What a pair's operations would take at the best rate of a large float32 matrix product."""
-    start_tensorflow(threads_an_operation=usable_cores())
+    start_tensorflow(threads_per_operation=usable_cores())
     import tensorflow as tf
 
     matrix = tf.random.normal((_MATRIX_SIDE, _MATRIX_SIDE))
     rate = 2 * _MATRIX_SIDE**3 / min(_seconds(tf.matmul, itertools.repeat((matrix, matrix), 20)))
-    return operations_a_pair(Manifest.read(BUNDLED_MODEL).architecture) / rate
+    return operations_per_pair(ModelInfo.read(BUNDLED_MODEL).architecture) / rate
 
 
 def aligned_pairs(pairs: PhotoPairs) -> float:
     start_tensorflow()
     from benchmarks.aligning import aligned_photos
-    from hybrid_tf.model.folder import TrainedModel
-    from hybrid_tf.model.scoring import PAIRS_AT_ONCE, PairScorer
+    from hybrid_tf import Hybrid
+    from hybrid_tf.inference.scorer import PAIR_BATCH_SIZE, Scorer
 
-    columns = [column for photos in zip(*pairs, strict=True) for column in aligned_photos(photos)[1:]]
-    starts = range(0, len(pairs) - PAIRS_AT_ONCE + 1, PAIRS_AT_ONCE)
-    batches = [[column[start : start + PAIRS_AT_ONCE] for column in columns] for start in starts]
-    score = PairScorer(TrainedModel.load(BUNDLED_MODEL)).score
-    return statistics.median(_seconds(score, batches)) / PAIRS_AT_ONCE
+    sides = [aligned_photos(photos)[1:] for photos in zip(*pairs, strict=True)]
+    scorer = Scorer(Hybrid.from_preset())
+
+    def score(start: int) -> None:
+        faces = [[part[start : start + PAIR_BATCH_SIZE] for part in side] for side in sides]
+        scorer.score(*(scorer.encoded(x, y, scorer.embed(x, y)) for x, y in faces))
+
+    starts = range(0, len(pairs) - PAIR_BATCH_SIZE + 1, PAIR_BATCH_SIZE)
+    return statistics.median(_seconds(score, zip(starts))) / PAIR_BATCH_SIZE
 
 
 def our_verdict(pairs: PhotoPairs) -> float:
@@ -77,6 +82,19 @@ def our_verdict(pairs: PhotoPairs) -> float:
     from hybrid_tf import Verifier
 
     return statistics.median(_seconds(Verifier.load().verify, pairs))
+
+
+def many_pairs(pairs: PhotoPairs, in_a_loop: bool) -> float:
+    """Every pair of the first 25 photos, by `verify_many` or by a loop over `verify`."""
+    start_tensorflow()
+    from hybrid_tf import Verifier
+
+    verifier, every_pair = Verifier.load(), list(itertools.combinations([a for a, _ in pairs[:25]], 2))
+
+    def verify(some: PhotoPairs) -> object:
+        return [verifier.verify(*pair) for pair in some] if in_a_loop else list(verifier.verify_many(some))
+
+    return _seconds(verify, [(pairs[-16:],), (every_pair,)])[0] / len(every_pair)
 
 
 def dlib_verdict(pairs: PhotoPairs) -> float:

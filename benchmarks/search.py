@@ -56,18 +56,17 @@ def main(
     first, again, in_full = _seconds(*command), _seconds(*command), _seconds(*command, "--shortlist", 10**6)
 
     start_tensorflow()
-    from hybrid_tf.faces.choosing import candidates_in
-    from hybrid_tf.model.folder import TrainedModel
-    from hybrid_tf.model.manifest import BUNDLED_MODEL
-    from hybrid_tf.search.gallery import open_gallery
-    from hybrid_tf.search.ranking import Hit, Searcher
+    from hybrid_tf import Hybrid, Verifier
+    from hybrid_tf.inference.folder_cache import open_folder
+    from hybrid_tf.inference.scorer import Scorer
+    from hybrid_tf.inference.search import Hit, Searcher
 
-    with open_gallery(folder, cache) as gallery:
-        searcher = Searcher(TrainedModel.load(BUNDLED_MODEL), gallery)
+    model = Hybrid.from_preset()
+    with open_folder(folder, cache) as gallery:
+        searcher, encode = Searcher(Scorer(model), gallery), Verifier(model).encode
 
         def best(probes: list[Path], shortlist: int) -> list[Hit]:
-            faces = (candidates_in(probe, str(probe)).faces for probe in probes)
-            return [searcher.rank(face, shortlist, DEFAULT_FAR).matches[0] for face in faces]
+            return [searcher.rank(encode(probe), shortlist, DEFAULT_FAR).matches[0] for probe in probes]
 
         print(f"{len(photos):,} photos, {len(gallery.photos):,} faces\n| measure | result |\n|---|---|")
         print(f"| the first search | {first:.0f} s |")

@@ -64,11 +64,11 @@ def pairs_a_second_in_batches(pairs: Sequence[Files], answers: Path) -> float:
     start_tensorflow()
     import tensorflow as tf
 
-    from hybrid_tf.model.folder import TrainedModel
-    from hybrid_tf.model.manifest import BUNDLED_MODEL
+    from hybrid_tf import Hybrid
+    from hybrid_tf.model.presets import BUNDLED_MODEL
     from hybrid_tf.serving.export import export
 
-    model = tf.saved_model.load(str(export(TrainedModel.load(BUNDLED_MODEL), answers.parent)))
+    model = tf.saved_model.load(str(export(Hybrid.from_preset(BUNDLED_MODEL), answers.parent)))
 
     def score(batch: Sequence[Files]) -> list[float]:
         a, b = map(tf.constant, zip(*batch, strict=True))

@@ -41,6 +41,8 @@ def _scoring_rows(pairs: scoring_speed.PhotoPairs) -> None:
         in_processes(1, each, pairs) for each in (scoring_speed.our_verdict, scoring_speed.dlib_verdict)
     )
     _print_row("two photos to a verdict, warm", "dlib", ours, peer, "{:.3f} s")
+    ours, peer = (in_processes(1, scoring_speed.many_pairs, pairs, in_a_loop) for in_a_loop in (False, True))
+    _print_row("`verify_many`, per pair", "a loop over `verify`", ours, peer, "{:.3f} s")
 
 
 def _cold_row(photo: Path) -> None:

@@ -1,7 +1,7 @@
 """Scores of test pairs after each step of the paper's Table 4, from the raw photos."""
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,23 +9,21 @@ import numpy as np
 import tensorflow as tf
 
 from benchmarks.aligning import aligned_photos
-from hybrid_tf.data.prepared import FaceSplit
 from hybrid_tf.data.sampling import Pairs
-from hybrid_tf.model.folder import TrainedModel
-from hybrid_tf.model.hybrid import Heads
-from hybrid_tf.model.scoring import PAIRS_AT_ONCE, PairScorer
+from hybrid_tf.inference.scorer import Scorer, Scores
+from hybrid_tf.model.hybrid import Hybrid
+from hybrid_tf.model.info import THRESHOLD
 from hybrid_tf.progress import progress_bar
 from hybrid_tf.training.convnet_stage import train_convnets
-from hybrid_tf.training.features import FeatureExtractor
-from hybrid_tf.training.identity_stage import pair_comparer, train_identity
-from hybrid_tf.training.rbm_stage import THRESHOLD, joined_head_weights, train_rbms
+from hybrid_tf.training.identity_stage import train_identity
+from hybrid_tf.training.rbm_stage import train_rbms
 from hybrid_tf.training.run import Run
 from hybrid_tf.training.train import train
 
 
 def train_relational_twin(run: Run) -> Run:
     """Repeats stages 2 and 3 of a finished run without the identity signal, on the same ConvNets."""
-    if not run.recipe.identity:
+    if not (run.recipe.identity and run.recipe.regions):
         return run
     recipe = replace(run.recipe, identity=None, calibration_pairs=0)
     twin = replace(run, folder=run.folder / "relational", recipe=recipe)
@@ -43,61 +41,41 @@ def score_steps(run: Run, twin: Run, photo_pairs: Sequence[tuple[Path, Path]]) -
     photos = sorted({photo for pair in photo_pairs for photo in pair})
     number = {photo: index for index, photo in enumerate(photos)}
     found, images, landmarks = aligned_photos(photos)
-    split = FaceSplit(np.array([photo.parent.name for photo in photos]), images, landmarks)
+    people = np.array([photo.parent.name for photo in photos])
     a, b = np.array([[number[photo] for photo in pair] for pair in photo_pairs]).T
-    pairs = Pairs(a, b, split.people[a] == split.people[b])
+    pairs = Pairs(a, b, people[a] == people[b])
 
-    def head_probabilities(finished: Run) -> np.ndarray:
-        score = PairScorer(TrainedModel.load(finished.model_folder)).score
-        return _in_batches(
-            lambda some: _by_head(
-                score(images[some.a], landmarks[some.a], images[some.b], landmarks[some.b]).head_votes
-            ),
-            pairs,
-        )
+    def scored(model: Hybrid) -> Scores:
+        batches = []
+        with progress_bar("Scoring test pairs", len(pairs.same)) as bar:
+            for batch in Scorer(model).score_pairs(images, landmarks, pairs):
+                batches.append(batch)
+                bar.advance(len(batch.probability))
+        return Scores(*map(np.concatenate, zip(*batches, strict=True)))
 
-    convnet, rbm = _in_batches(_before_fine_tuning(run, split), pairs).T
-    tuned = head_probabilities(run)
+    before, tuned = scored(_before_fine_tuning(run)), scored(Hybrid.from_preset(run.model_folder))
+    relational = tuned if twin is run else scored(Hybrid.from_preset(twin.model_folder))
     columns = {
-        "probability": tuned.mean(axis=1),
-        "convnet": convnet,
-        "rbm": rbm,
-        "fine_tuned": np.mean(tuned > THRESHOLD, axis=1),
-        "paper_architecture": (tuned if twin is run else head_probabilities(twin)).mean(axis=1),
+        "probability": tuned.probability,
+        "convnet": np.mean(before.region_votes > 0, axis=1),
+        "rbm": _share_of_heads(before),
+        "fine_tuned": _share_of_heads(tuned),
+        "paper_architecture": relational.probability,
     }
     failed = ~(found[a] & found[b])
     scores = {name: np.where(failed, ~pairs.same, values) for name, values in columns.items()}
     return {"label": pairs.same.astype(int), **scores, "failed": failed.astype(int)}
 
 
-def _before_fine_tuning(run: Run, split: FaceSplit) -> Callable[[Pairs], np.ndarray]:
-    """A function to the shares [B, 2] of the regions' ConvNets, and of the RBMs, that say "same"."""
-    architecture, strategy = run.recipe.architecture, tf.distribute.get_strategy()
-    convnets, identity = train_convnets(run, strategy), train_identity(run)
-    rbms = train_rbms(run, strategy, convnets, identity)
-    heads = Heads(architecture, len(rbms))
-    heads.set_weights(joined_head_weights(rbms))
-    extractor = FeatureExtractor(run, convnets)
-    compare = pair_comparer(identity, split, architecture.regions) if identity else None
-
-    def shares(pairs: Pairs) -> np.ndarray:
-        features = extractor.extract(split, pairs).astype(np.float32)
-        outputs = extractor.convnets.region_votes(features).numpy()
-        votes = heads({"features": features} | ({"identity": compare(pairs)} if compare else {}))
-        return np.stack([np.mean(outputs > 0, axis=1), np.mean(_by_head(votes) > THRESHOLD, axis=1)], axis=1)
-
-    return shares
+def _before_fine_tuning(run: Run) -> Hybrid:
+    model, strategy = run.blank_model(), tf.distribute.get_strategy()
+    train_convnets(run, strategy, model)
+    train_identity(run, model)
+    train_rbms(run, strategy, model)
+    return model
 
 
-def _by_head(votes: tf.Tensor) -> np.ndarray:
-    """Each head's P(same) [B, heads], averaged over the two orders of the faces."""
-    return np.exp(votes[:, :, 1]).reshape(len(votes), -1, 2).mean(axis=2)
-
-
-def _in_batches(function: Callable[[Pairs], np.ndarray], pairs: Pairs) -> np.ndarray:
-    results = []
-    with progress_bar("Scoring test pairs", len(pairs.same)) as bar:
-        for start in range(0, len(pairs.same), PAIRS_AT_ONCE):
-            results.append(function(pairs.take(slice(start, start + PAIRS_AT_ONCE))))
-            bar.advance(len(results[-1]))
-    return np.concatenate(results)
+def _share_of_heads(scores: Scores) -> np.ndarray:
+    """The share of the RBMs that say "same", each averaged over the two orders of the faces."""
+    by_head = np.exp(scores.head_votes[:, :, 1]).reshape(len(scores.head_votes), -1, 2).mean(axis=2)
+    return np.mean(by_head > THRESHOLD, axis=1)

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from hybrid_tf.model.recipe_files import read_recipe
 from hybrid_tf.runtime import keep_freed_memory, standard_error_to, start_tensorflow
-from hybrid_tf.training.recipes import FAST
 
+FAST = read_recipe("fast")
 NETWORK = next(network for network in FAST.architecture.networks if network.name == "face_medium_grey")
 SCHEDULE = replace(FAST.convnet, pairs=40_960)
 # The peers get their samples ready-made, so only ours pays for an input pipeline.
@@ -45,14 +46,14 @@ def write_samples(data: Path, scratch: Path) -> float:
 def one_worker_of_ours(data: Path) -> float:
     start_tensorflow(threads=1)
     from hybrid_tf.data.prepared import PreparedData
-    from hybrid_tf.training.convnet_stage import ConvNetJob
+    from hybrid_tf.training.convnet_stage import ConvNetTask
     from hybrid_tf.training.fitting import Fit
     from hybrid_tf.training.run import Run
 
     clock = _Clock()
     with tempfile.TemporaryDirectory() as folder:
         run = Run(Path(folder), PreparedData.find(data), FAST)
-        ConvNetJob(run, Fit(run.folder, NETWORK.name, SCHEDULE), NETWORK).train(clock.advance)
+        ConvNetTask(run, Fit(run.folder, NETWORK.name, SCHEDULE), NETWORK).train(clock.advance)
     return clock.rate()
 
 
@@ -60,9 +61,9 @@ def plain_keras(scratch: Path) -> float:
     with standard_error_to(scratch / "keras.log"):
         import keras
 
-        from hybrid_tf.model.convnet import build_convnet
+        from hybrid_tf.model.convnet import ConvNet
 
-        clock, convnet = _Clock(), build_convnet(NETWORK.structure, NETWORK.crop_shape, tuned=False)
+        clock, convnet = _Clock(), ConvNet(NETWORK.structure, NETWORK.crop_shape, tuned=False)
         convnet.compile(keras.optimizers.Adam(SCHEDULE.learning_rate), "mse")
         tick = keras.callbacks.LambdaCallback(
             on_train_batch_end=lambda batch, logs: clock.advance(SCHEDULE.batch_size)

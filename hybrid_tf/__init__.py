@@ -1,20 +1,46 @@
 """Face verification with a hybrid ConvNet-RBM. Importing this package does not load TensorFlow."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
-from hybrid_tf.errors import HybridTFError, ModelError, NoFaceError, PhotoError
+from hybrid_tf.errors import HybridTFError, ModelError, NoFaceError, PhotoError, TemplateError
 from hybrid_tf.verdict import Face, Result
 
 if TYPE_CHECKING:
-    from hybrid_tf.verifier import Verifier
+    from hybrid_tf.data.pairs import pairs_dataset
+    from hybrid_tf.inference.template import Template
+    from hybrid_tf.inference.verifier import Verifier
+    from hybrid_tf.model.hybrid import Hybrid
 
 __version__ = "0.2.0"
-__all__ = ["Face", "HybridTFError", "ModelError", "NoFaceError", "PhotoError", "Result", "Verifier"]
+__all__ = [
+    "Face",
+    "Hybrid",
+    "HybridTFError",
+    "ModelError",
+    "NoFaceError",
+    "PhotoError",
+    "Result",
+    "Template",
+    "TemplateError",
+    "Verifier",
+    "pairs_dataset",
+]
+
+# These are imported when they are first used.
+_MODULES = {
+    "Hybrid": "model.hybrid",
+    "Template": "inference.template",
+    "Verifier": "inference.verifier",
+    "pairs_dataset": "data.pairs",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name == "Verifier":
-        from hybrid_tf.verifier import Verifier
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
 
-        return Verifier
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

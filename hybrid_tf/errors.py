@@ -1,12 +1,25 @@
 """Faults in what a user gave us. Each message is one line that names the file and what to do."""
 
+import importlib.util
+
 
 class HybridTFError(Exception):
-    """Bad input of any kind. The command line prints it without a traceback and exits with 2."""
+    """Bad input of any kind, and the base of the other errors. A command prints it and exits with 2.
+
+    >>> verifier.verify("collins.png", "hopper.jpg", far=7)
+    Traceback (most recent call last):
+    hybrid_tf.errors.HybridTFError: false-accept rate 7: give a share between 0 and 1, such as 0.01
+    """
 
 
 class PhotoError(HybridTFError):
     """A photo is missing, unreadable or unusable.
+
+    >>> try:
+    ...     verifier.verify("collins.png", "gone.jpg")
+    ... except PhotoError as error:
+    ...     print(error.position, error.name, error, sep=" | ")
+    1 | gone.jpg | gone.jpg: no such file; check the path
 
     Attributes:
         position: 0 or 1, for the first or the second photo of a pair. None for a photo on its own.
@@ -15,11 +28,47 @@ class PhotoError(HybridTFError):
 
     position: int | None = None
     name: str | None = None
+    is_outcome = False
+
+    def __bool__(self) -> bool:
+        """False where `verify_many` yields it, so that `if outcome:` never takes an error for a match.
+
+        Once it is raised it must be true, or `concurrent.futures` would drop it.
+        """
+        return not self.is_outcome or self.__traceback__ is not None or self.__cause__ is not None
 
 
 class NoFaceError(PhotoError):
-    """A photo was read, and shows no face."""
+    """A photo was read, and shows no face.
+
+    >>> verifier.encode("wall.png")
+    Traceback (most recent call last):
+    hybrid_tf.errors.NoFaceError: wall.png: no face found; give a photo that shows a face clearly
+    """
+
+
+class TemplateError(PhotoError):
+    """A template is damaged, from a newer release, or from another model.
+
+    >>> Template.from_bytes(verifier.encode("hopper.jpg").to_bytes()[:500])
+    Traceback (most recent call last):
+    hybrid_tf.errors.TemplateError: the template is damaged; restore it, or encode its photo again
+    """
 
 
 class ModelError(HybridTFError):
-    """A model folder is missing, damaged or from a newer release."""
+    """A model folder is missing, damaged or from a newer release.
+
+    >>> Hybrid.from_preset("data")
+    Traceback (most recent call last):
+    hybrid_tf.errors.ModelError: data/model.json: cannot be read ...
+    """
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    for module in modules:
+        if not importlib.util.find_spec(module):
+            raise HybridTFError(
+                f"{module} is not installed; install hybrid-tf again with its {extra} extra "
+                f"(in a clone: pip install -e '.[{extra}]')"
+            )

@@ -41,7 +41,7 @@ def keep_freed_memory() -> None:
         ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 1 << 30)
 
 
-def start_tensorflow(threads: int | None = None, threads_an_operation: int = 1) -> None:
+def start_tensorflow(threads: int | None = None, threads_per_operation: int = 1) -> None:
     """Imports TensorFlow without its start-up messages, tuned for many small CPU operations.
 
     Those run faster side by side, on `threads` or else every core, than each split among the cores.
@@ -59,7 +59,7 @@ def start_tensorflow(threads: int | None = None, threads_an_operation: int = 1) 
         tf.config.list_physical_devices()
     tf.get_logger().setLevel("ERROR")
     logging.getLogger().setLevel("ERROR")  # TFDS and Beam warn of their own internals.
-    tf.config.threading.set_intra_op_parallelism_threads(threads_an_operation)
+    tf.config.threading.set_intra_op_parallelism_threads(threads_per_operation)
     tf.config.threading.set_inter_op_parallelism_threads(threads or usable_cores())
 
 

@@ -95,7 +95,7 @@ def locked(folder: Path, name: str, wait: bool = False) -> Iterator[None]:
         lock.release()
 
 
-def spilled(chunks: Iterable[np.ndarray], folder: Path | None) -> np.ndarray:
+def to_memmap(chunks: Iterable[np.ndarray], folder: Path | None) -> np.ndarray:
     """Joins chunks into an array in a nameless file, which the system keeps in memory as far as it fits."""
     with writing_to(folder), tempfile.TemporaryFile(dir=folder) as file:
         for chunk in chunks:

@@ -1,25 +1,66 @@
 """What a comparison of two photos is asked, and what it answers."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import InitVar, dataclass
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    import numpy as np
 
 # Which of a photo's several faces to compare.
 FaceChoice = Literal["prominent", "one", "best"]
 
 
+class Aligned(NamedTuple):
+    """A face as the model sees it."""
+
+    image: "np.ndarray"  # uint8 [176, 160, 3]
+    landmarks: "np.ndarray"  # float32 [5, 2], on that image
+
+
 @dataclass(frozen=True)
 class Face:
-    """The compared face's (left, top, right, bottom) in the upright photo, and how many faces that shows."""
+    """One face in a photo. Positions are in the photo's pixels, after any EXIF orientation is applied.
+
+    >>> [face] = verifier.detect("hopper.jpg")
+    >>> left, top, right, bottom = face.box
+    >>> all(left < x < right and top < y < bottom for x, y in face.landmarks)
+    True
+
+    Attributes:
+        box: Its left, top, right and bottom.
+        count: How many faces the photo shows.
+        landmarks: The (x, y) of the left eye, the right eye, the nose, and the mouth's two corners.
+        quality: The detector's confidence that this is a face, from 0 to 1.
+    """
 
     box: tuple[int, int, int, int]
     count: int
+    landmarks: tuple[tuple[float, float], ...] = ()
+    quality: float = 1.0
+    # Not a field, so that comparing, printing and `dataclasses.asdict` leave the pixels out.
+    pixels: InitVar[Aligned | None] = None
+
+    def __post_init__(self, pixels: Aligned | None) -> None:
+        vars(self)["_aligned"] = pixels
+
+    @property
+    def aligned(self) -> Aligned | None:
+        """The `image` and `landmarks` that a Hybrid takes. The faces of a Result have none."""
+        return vars(self).get("_aligned")
 
 
 @dataclass(frozen=True)
 class Result:
-    """`same` is whether the `probability` that two photos show one person is above `threshold`.
+    """The verdict on two faces. It is true only when they show the same person.
 
-    A result is true when it is `same`, so `if verifier.verify(a, b):` admits only a match.
+    >>> result = verifier.verify("collins.png", "hopper.jpg")
+    >>> result.probability > result.threshold, result.same, bool(result)
+    (False, False, False)
+
+    Attributes:
+        probability: That the two faces show one person, if half of all pairs do.
+        same: Whether `probability` is above `threshold`.
+        faces: The two that were compared.
     """
 
     probability: float

@@ -11,11 +11,16 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from hybrid_tf.data.lfw import Lfw
+from hybrid_tf.model.folder import read_weights
+from hybrid_tf.model.info import ModelInfo
+from hybrid_tf.model.presets import BUNDLED_MODEL
 from hybrid_tf.runtime import start_tensorflow
 from tests.support import BIN, IN_MEMORY, ROOT, in_this_process, run
 
 start_tensorflow()
 
+from hybrid_tf import Hybrid, Verifier  # noqa: E402
+from hybrid_tf.model.descriptors import descriptor_sizes  # noqa: E402
 from hybrid_tf.training.devices import choose_strategy  # noqa: E402
 
 # Logical devices can only be made before TensorFlow's first operation.
@@ -64,8 +69,6 @@ def group_photo(portraits, hopper):
 
 @pytest.fixture(scope="session")
 def verifier():
-    from hybrid_tf import Verifier
-
     return Verifier.load()
 
 
@@ -141,33 +144,51 @@ def own_data(own_people, tmp_path_factory):
     return data
 
 
+def _part_of_the_bundled_model(networks):
+    """Its first `networks`, its first RBM, and its identity signal for the first region."""
+    info, weights = ModelInfo.read(BUNDLED_MODEL), dict(read_weights(BUNDLED_MODEL))
+    [region] = described = info.architecture.identity_regions[:1]
+    architecture = replace(
+        info.architecture, networks=info.architecture.networks[:networks], heads=1, identity_regions=described
+    )
+    [size] = descriptor_sizes(described)
+    for name, rows in {
+        "features/mean": slice(1),
+        "features/scale": slice(1),
+        "identity/mean": slice(size),
+        "identity/kernel": slice(size),
+        "rbm0/kernel": [*range(networks * 8 * 80), -1],
+    }.items():
+        weights[f"hybrid0/{name}"] = weights[f"hybrid0/{name}"][rows]
+    recipe = info.recipe | {
+        "regions": [region.name][:networks],
+        "identity_regions": [region.name],
+        "heads": 1,
+    }
+    return Hybrid.from_stored(replace(info, architecture=architecture, recipe=recipe), weights)
+
+
 @pytest.fixture(scope="session")
 def tiny_model():
-    """The bundled model's first network and its share of the rest: quick, and better than chance."""
-    from hybrid_tf.model.folder import TrainedModel
-    from hybrid_tf.model.identity import descriptor_sizes
-    from hybrid_tf.model.manifest import BUNDLED_MODEL
+    """One region of the bundled model: quick, and better than chance."""
+    return _part_of_the_bundled_model(networks=1)
 
-    model = TrainedModel.load(BUNDLED_MODEL)
-    architecture = replace(
-        model.manifest.architecture, networks=model.manifest.architecture.networks[:1], heads=1
-    )
-    [region], [size] = architecture.regions, descriptor_sizes(architecture.regions)
-    rows = {"features/": slice(1), "identity/mean": slice(size), "identity/kernel": slice(size)}
-    weights = {
-        name: array[next((kept for part, kept in rows.items() if part in name), slice(None))]
-        for name, array in model.weights.items()
-        if name.split("/")[1] in (region.name, "features", "identity", "rbm0")
-    }
-    weights["hybrid0/rbm0/kernel"] = weights["hybrid0/rbm0/kernel"][[*range(8 * 80), -1]]
-    recipe = model.manifest.recipe | {"regions": [region.name], "heads": 1}
-    return TrainedModel(replace(model.manifest, architecture=architecture, recipe=recipe), weights)
+
+@pytest.fixture(scope="session")
+def identity_model():
+    """The same without its ConvNet."""
+    return _part_of_the_bundled_model(networks=0)
+
+
+@pytest.fixture(scope="session")
+def tiny_verifier(tiny_model):
+    return Verifier(tiny_model)
 
 
 @pytest.fixture(scope="session")
 def tiny_folder(tiny_model, tmp_path_factory):
     folder = tmp_path_factory.mktemp("tiny") / "model"
-    tiny_model.save(folder)
+    tiny_model.save_to_preset(folder)
     return folder
 
 

@@ -55,7 +55,7 @@ def deep_png(samples, *chunks):
     """Of 16-bit samples [H, W, C]."""
     height, width, channels = samples.shape
     rows = (row.astype(">u2").tobytes() for row in samples)
-    return _png(width, height, 16, rows, {1: 0, 2: 4, 3: 2, 4: 6}[channels], chunks)
+    return png(width, height, 16, rows, {1: 0, 2: 4, 3: 2, 4: 6}[channels], chunks)
 
 
 def _opaque(samples):
@@ -86,8 +86,8 @@ def _png_with_text(image, key, text, compressed=False):
     return encoded(_on_its_side(image), pnginfo=info)
 
 
-def _with_chunk(png, kind, content):
-    return png[:33] + _png_chunk(kind, content) + png[33:]
+def _with_chunk(file, kind, content):
+    return file[:33] + _png_chunk(kind, content) + file[33:]
 
 
 def _without_adobe_marker(jpeg):
@@ -108,7 +108,7 @@ def _png_chunk(kind, content):
     return struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(kind + content))
 
 
-def _png(width, height, bits, rows, colour_type=2, other_chunks=()):
+def png(width, height, bits, rows, colour_type=2, other_chunks=()):
     """Pillow writes neither 16 bits of colour nor a header that claims more than the file holds."""
     header = struct.pack(">IIBBBBB", width, height, bits, colour_type, 0, 0, 0)
     chunks = (
@@ -139,7 +139,7 @@ JPEGS_AND_PNGS = {
     "grey PNG with alpha": lambda image: encoded(image.convert("LA")),
     "palette PNG": lambda image: encoded(image.quantize()),
     "16-bit grey PNG": lambda image: encoded(_sixteen_bits(image)),
-    "16-bit PNG": lambda image: _png(*image.size, 16, map(bytes, np.repeat(np.asarray(image), 2, axis=2))),
+    "16-bit PNG": lambda image: png(*image.size, 16, map(bytes, np.repeat(np.asarray(image), 2, axis=2))),
     "grey JPEG": lambda image: _jpeg(image.convert("L")),
     "CMYK JPEG": lambda image: _jpeg(image.convert("CMYK")),
     "progressive JPEG": lambda image: _jpeg(image, progressive=True),
@@ -189,7 +189,7 @@ OTHER_FORMATS = {
 def claiming(width, height, image_format):
     """A small file whose header states this size."""
     if image_format == "PNG":
-        return _png(width, height, 8, [bytes(3 * width)])
+        return png(width, height, 8, [bytes(3 * width)])
     jpeg = encoded(Image.new("RGB", (8, 8)), "JPEG")
     size = jpeg.index(b"\xff\xc0") + 5
     return jpeg[:size] + struct.pack(">HH", height, width) + jpeg[size + 4 :]
@@ -197,5 +197,5 @@ def claiming(width, height, image_format):
 
 def corrupt(image):
     """A PNG whose header and end are good, and whose middle is not."""
-    png = encoded(image)
-    return png[:200] + bytes(len(png) - 400) + png[-200:]
+    file = encoded(image)
+    return file[:200] + bytes(len(file) - 400) + file[-200:]

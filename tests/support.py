@@ -6,6 +6,7 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from typer.testing import CliRunner
@@ -69,3 +70,8 @@ def serving(*options):
 def call_saved_model(folder, pairs):
     script = ROOT / "tests/serving/call_saved_model.py"
     return json.loads(run(sys.executable, script, folder, *itertools.chain(*pairs), cwd=folder).stdout)
+
+
+def with_info(model, **changes):
+    """A copy of a Hybrid, with other facts about it."""
+    return model.from_stored(replace(model.info, **changes), model.stored_weights())

@@ -12,7 +12,12 @@ from benchmarks import lfw_view2, pages
 from hybrid_tf.cli.main import app
 from tests.support import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "saved_models/lfw_fast/README.md", *sorted(pages.DOCS.glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    ROOT / "saved_models/lfw_fast/README.md",
+    *sorted(pages.DOCS.glob("*.md")),
+]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 

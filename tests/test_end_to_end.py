@@ -85,5 +85,5 @@ def test_train_survives_kills_and_a_full_disk_and_its_model_is_served(own_people
     )
     assert answer["status"] == ["ok"] * 4
     assert answer["probability"] == pytest.approx([result.probability for result in results], abs=0.001)
-    # Smoke learns little from 33 photos, but enough to rank a photo against itself above two strangers.
-    assert results[0].probability > min(answer["probability"][1:])
+    # Smoke learns little from 33 photos, but enough to rank a photo against itself above every stranger.
+    assert results[0].probability > max(answer["probability"][1:])

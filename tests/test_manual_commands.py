@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import pytest
 
+from hybrid_tf.model.recipe_files import BUILT_IN
 from hybrid_tf.training import convnet_stage
-from hybrid_tf.training.recipes import RECIPES
-from tests.support import IN_MEMORY, ROOT, in_this_process
+from tests.recipes import TINY_FAST, recipe_file
+from tests.support import IN_MEMORY, ROOT, in_this_process, with_info
 from tests.test_docs import PAGES
-from tests.training.test_stages import TINY_FAST
 
 # `serve` never returns, and has tests of its own. A bucket needs a cloud.
 NOT_RUN = re.compile(r"^serve|://BUCKET")
@@ -32,11 +32,12 @@ def blocks():
 
 
 @pytest.fixture
-def short_recipes(monkeypatch):
+def short_recipes(monkeypatch, tmp_path):
     regions = ("nose_small_colour", "eyes_small_grey", "jaw_small_grey")
-    for name in RECIPES:
-        monkeypatch.setitem(RECIPES, name, replace(TINY_FAST, name=name, heads=1, regions=regions))
-    monkeypatch.setattr(convnet_stage, "_MOST_WORKERS", 1)
+    for name in [*BUILT_IN, "mine"]:
+        path = recipe_file(replace(TINY_FAST, heads=1, regions=regions), tmp_path, name)
+        monkeypatch.setitem(BUILT_IN, name, path)
+    monkeypatch.setattr(convnet_stage, "_MAX_WORKERS", 1)
 
 
 @pytest.fixture
@@ -58,7 +59,7 @@ def files(own_people, own_data, small_lfw, tiny_model, tmp_path, monkeypatch):
     for name in ("pairs.csv", "PAIR_LIST", "FILE"):
         (tmp_path / name).write_text("A.jpg,B.jpg,1\nA.jpg,stranger.jpg,0\n")
     (tmp_path / "MANIFEST").write_text("A.jpg,a\nB.jpg,a\n")
-    replace(tiny_model, manifest=replace(tiny_model.manifest, seen=())).save(tmp_path / "bundled")
+    with_info(tiny_model, seen=()).save_to_preset(tmp_path / "bundled")
     return tmp_path
 
 

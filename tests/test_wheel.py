@@ -8,7 +8,7 @@ import sys
 extras = ["apache_beam", "tensorflow_datasets", "tensorboard", "fastapi", "uvicorn", "skimage", "jax"]
 sys.modules.update(dict.fromkeys(extras))
 from hybrid_tf.cli import main
-from hybrid_tf.model.manifest import BUNDLED_MODEL
+from hybrid_tf.model.presets import BUNDLED_MODEL
 assert BUNDLED_MODEL.parents[1].name == "installed"
 main.main()
 """
@@ -25,6 +25,7 @@ def test_the_wheel_verifies_outside_the_checkout(portraits, tmp_path):
     assert (installed / "tfds_builders/hybrid_lfw/checksums.tsv").exists()
     assert (installed / "hybrid_tf/serving/page/index.html").exists()
     assert (installed / "hybrid_tf/evaluation/report.html").exists()
+    assert (installed / "hybrid_tf/model/recipes/fast.toml").exists()
     photos = portraits / "collins.png", portraits / "collins_altered.jpg"
     command = (sys.executable, "-c", VERIFY_WITHOUT_EXTRAS, "verify", *photos)
     output = run(*command, cwd=installed, ONEDNN_VERBOSE="1").stdout

@@ -13,7 +13,7 @@ import tensorflow_datasets as tfds
 
 from hybrid_tf.data import records
 from hybrid_tf.data.collection import (
-    DEFAULT_MOST_REJECTED,
+    DEFAULT_MAX_REJECTED,
     REJECTS_FILE,
     Collection,
     LabelledPhoto,
@@ -33,7 +33,7 @@ class Settings:
     """`aligned` is the output of an align job that already ran on these photos."""
 
     seed: int = 0
-    most_rejected: float = DEFAULT_MOST_REJECTED
+    most_rejected: float = DEFAULT_MAX_REJECTED
     aligned: str | None = None
     sample_pairs: int = DEFAULT_SAMPLE_PAIRS
 
@@ -66,7 +66,7 @@ class OwnPeopleBuilder(AligningBuilder, skip_registration=True):  # type: ignore
         self,
         *,
         seed: int = 0,
-        most_rejected: float = DEFAULT_MOST_REJECTED,
+        most_rejected: float = DEFAULT_MAX_REJECTED,
         aligned: str | None = None,
         sample_pairs: int = DEFAULT_SAMPLE_PAIRS,
         exclude: str | None = None,

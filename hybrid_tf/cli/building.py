@@ -8,22 +8,23 @@ from typing import Annotated
 import typer
 
 from hybrid_tf.cli.options import (
+    RECIPE_HELP,
     Devices,
     MostRejected,
     Seed,
     beam_flags,
-    named_recipe,
     start_with_train_extra,
 )
-from hybrid_tf.data.collection import DEFAULT_MOST_REJECTED
+from hybrid_tf.data.collection import DEFAULT_MAX_REJECTED
 from hybrid_tf.data.exclusions import exclude_people
 from hybrid_tf.data.lfw import is_lfw
 from hybrid_tf.data.output_folder import check_apart, check_reports_are_ours
 from hybrid_tf.data.sampling import DEFAULT_SAMPLE_PAIRS
 from hybrid_tf.data.sources import read_collection
 from hybrid_tf.errors import HybridTFError
-from hybrid_tf.model.manifest import BUNDLED_MODEL, Manifest
-from hybrid_tf.training.recipes import ADAPT, RECIPES, with_architecture_of
+from hybrid_tf.model.info import ModelInfo
+from hybrid_tf.model.presets import model_folder
+from hybrid_tf.model.recipe_files import RECIPE, as_toml, read_recipe
 
 _say = functools.partial(typer.echo, err=True)
 
@@ -40,7 +41,7 @@ def prepare(
     exclude: Annotated[
         Path | None, typer.Option(metavar="FILE", help="People to leave out, one per line. Each must match.")
     ] = None,
-    most_rejected: MostRejected = DEFAULT_MOST_REJECTED,
+    most_rejected: MostRejected = DEFAULT_MAX_REJECTED,
     aligned: Annotated[
         str | None, typer.Option(metavar="DIR", help="Take the faces that `beam align` wrote there.")
     ] = None,
@@ -98,9 +99,7 @@ def train(
     ],
     recipe: Annotated[
         str | None,
-        typer.Option(
-            metavar="NAME", help=f"One of {', '.join(RECIPES)}.", show_default="fast; with --from, adapt"
-        ),
+        typer.Option(metavar="NAME|FILE", help=RECIPE_HELP, show_default="fast; with --from, adapt"),
     ] = None,
     parent: Annotated[
         Path | None,
@@ -113,11 +112,11 @@ def train(
     seed: Seed = 0,
 ) -> None:
     """Train all three stages, and print the model's folder. The same command again resumes."""
-    parent = BUNDLED_MODEL if parent == Path("bundled") and not parent.exists() else parent
-    settings = named_recipe(recipe or ("adapt" if parent else "fast"))
+    parent = parent and model_folder(parent)
+    settings = read_recipe(recipe or ("adapt" if parent else "fast"))
     if parent:
-        settings = with_architecture_of(Manifest.read(parent), settings)
-    elif settings == ADAPT:
+        settings = settings.with_architecture_of(RECIPE.validate_python(ModelInfo.read(parent).recipe))
+    elif recipe == "adapt":
         raise HybridTFError("--recipe adapt: needs a model to start from; add --from bundled")
     share = _parse_part(part) if part else None
     start_with_train_extra()
@@ -135,12 +134,19 @@ def train(
         when = f"Once the other parts are done ({len(left)} groups of networks are left)" if left else "Now"
         _say(f"Part {part} is done. {when}, run the same command without --part.")
         return
-    manifest = training.train(run, strategy)
-    validation = manifest.validation
-    kept = "kept" if any(validation["fine_tuning_epoch_kept"]) else "did not keep"
-    photos = run.data.split("validation").size
-    _say(f"Validation accuracy {validation['hybrid']:.1%}, on pairs of {photos:,} photos.")
-    _say(f"Validation {kept} the fine-tuned weights. To judge the model, run hybrid-tf evaluate.")
-    if not manifest.calibration:
+    info = training.train(run, strategy)
+    validation, photos = info.validation, run.data.split("validation").size
+    accuracy = validation.get("hybrid", validation["rbm"])
+    _say(f"Validation accuracy {accuracy:.1%}, on pairs of {photos:,} photos.")
+    if info.architecture.networks:
+        kept = "kept" if any(validation["fine_tuning_epoch_kept"]) else "did not keep"
+        _say(f"Validation {kept} the fine-tuned weights.")
+    _say("To judge the model, run hybrid-tf evaluate.")
+    if not info.calibration:
         _say("DATA is too small for thresholds, so --far needs hybrid-tf calibrate on 10 more people.")
     print(run.model_folder)
+
+
+def recipe(name: Annotated[str, typer.Argument(metavar="NAME", help=RECIPE_HELP)]) -> None:
+    """Print every setting of a recipe as TOML, to save, edit and give to train --recipe."""
+    print(as_toml(read_recipe(name)), end="")

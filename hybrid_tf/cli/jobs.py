@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hybrid_tf.cli.measuring import Label
-from hybrid_tf.cli.options import Far, MostRejected, beam_flags, start_with_train_extra
-from hybrid_tf.data.collection import DEFAULT_MOST_REJECTED, REJECTS_FILE, Reject, check_rejected_share
+from hybrid_tf.cli.options import Far, Label, MostRejected, beam_flags, start_with_train_extra
+from hybrid_tf.data.collection import DEFAULT_MAX_REJECTED, REJECTS_FILE, Reject, check_rejected_share
 from hybrid_tf.errors import HybridTFError
+from hybrid_tf.model.presets import BUNDLED_MODEL, model_folder
 
 if TYPE_CHECKING:
     from beam_pipelines.runners import Job
@@ -68,7 +68,7 @@ def align(
     ],
     output: Output,
     root: Root = None,
-    most_rejected: MostRejected = DEFAULT_MOST_REJECTED,
+    most_rejected: MostRejected = DEFAULT_MAX_REJECTED,
 ) -> None:
     """Write each photo's aligned face as a TFRecord, and print the job's counters."""
     _start(context)
@@ -88,7 +88,7 @@ def region_pairs(
     output: Output,
     root: Root = None,
     label: Label = None,
-    most_rejected: MostRejected = DEFAULT_MOST_REJECTED,
+    most_rejected: MostRejected = DEFAULT_MAX_REJECTED,
 ) -> None:
     """Write each labelled pair's 60 regions as a TFRecord, and print the job's counters."""
     _start(context)
@@ -108,19 +108,21 @@ def score(
     output: Output,
     root: Root = None,
     model: Annotated[
-        str | None, typer.Option(metavar="DIR", help="A model folder.", show_default="the bundled model")
+        str | None,
+        typer.Option(metavar="MODEL", help="A model folder, or a preset.", show_default="lfw_fast"),
     ] = None,
     far: Far = None,
-    most_rejected: MostRejected = DEFAULT_MOST_REJECTED,
+    most_rejected: MostRejected = DEFAULT_MAX_REJECTED,
 ) -> None:
     """Write each pair's probability as CSV, and print the job's counters."""
     _start(context)
     from beam_pipelines.files import absolute
     from beam_pipelines.inputs import read_pairs
-    from beam_pipelines.score import load_model, score_job
+    from beam_pipelines.score import load_verifier, score_job
 
-    folder = model and absolute(model)
-    threshold, (usable, rejected) = load_model(folder).manifest.threshold_at(far), read_pairs(pairs, root)
+    # Each worker has its own copy of the bundled model.
+    folder = None if model is None or model_folder(model) == BUNDLED_MODEL else absolute(model)
+    threshold, (usable, rejected) = load_verifier(folder).info.threshold_at(far), read_pairs(pairs, root)
     _run(
         context,
         lambda to: score_job(usable, to, folder, threshold),

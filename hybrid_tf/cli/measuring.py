@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hybrid_tf.cli.options import Far, Json, Model, Root
+from hybrid_tf.cli.options import Far, Json, Label, Model, Root
 from hybrid_tf.data.collection import Collection
 from hybrid_tf.data.sources import read_collection
 from hybrid_tf.errors import HybridTFError
-from hybrid_tf.model.manifest import BUNDLED_MODEL, Manifest
+from hybrid_tf.model.info import ModelInfo
+from hybrid_tf.model.presets import BUNDLED_MODEL, model_folder
 from hybrid_tf.runtime import start_tensorflow
 
 if TYPE_CHECKING:
@@ -20,14 +21,6 @@ if TYPE_CHECKING:
 _PEOPLE_HELP = "One folder per person, a CSV manifest, or CelebA's folder."
 MostPairs = Annotated[
     int, typer.Option(min=2, metavar="N", help="At most this many pairs are drawn from PEOPLE.")
-]
-Label = Annotated[
-    str | None,
-    typer.Option(
-        metavar="COLUMN",
-        help="The list's column that says whether a pair is one person: its heading, or its number from 1.",
-        show_default="the only one that can be",
-    ),
 ]
 
 
@@ -70,7 +63,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Measure a model on labelled photos. A pair that cannot be scored counts as wrong."""
-    Manifest.read(model).threshold_at(far)
+    ModelInfo.read(model).threshold_at(far)
     if pairs and pairs.is_dir() and not people:
         people, pairs = pairs, None
     if bool(people) == bool(pairs) or (people and (root or label)) or (pairs and unseen_by):
@@ -80,7 +73,7 @@ def evaluate(
         )
     if report and (report.suffix.lower() not in (".html", ".htm") or report.is_dir()):
         raise HybridTFError(f"{report}: --report writes a page; give a file name that ends in .html")
-    also_seen = Manifest.read(unseen_by).seen if unseen_by else ()
+    also_seen = ModelInfo.read(model_folder(unseen_by)).seen if unseen_by else ()
     collection = _read_people(people) if people else None
     start_tensorflow()
     from hybrid_tf.evaluation import evaluate as measuring
@@ -120,17 +113,18 @@ def calibrate(
     most_pairs: MostPairs = 7_200,
 ) -> None:
     """Refit a model's probabilities and thresholds on your people, and print the new model's folder."""
-    Manifest.read(model)
+    ModelInfo.read(model)
     if output.is_file() or any(output.glob("*")):
         raise HybridTFError(f"{output}: already holds something; choose another --output")
     collection = _read_people(people)
     start_tensorflow()
     from hybrid_tf.evaluation.calibrate import calibrate as refit
-    from hybrid_tf.model.folder import TrainedModel
+    from hybrid_tf.model.hybrid import Hybrid
 
-    calibrated = refit(TrainedModel.load(model), collection, most_pairs)
-    calibrated.save(output)
-    calibration = calibrated.manifest.calibration
+    calibrated = Hybrid.from_preset(model)
+    refit(calibrated, collection, most_pairs)
+    calibrated.save_to_preset(output)
+    calibration = calibrated.info.calibration
     assert calibration
     typer.echo(
         f"Calibrated on {calibration.people} people: {len(calibration.probabilities):,} pairs of strangers.",

@@ -1,16 +1,29 @@
 """Options that several commands share."""
 
-import importlib.util
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from hybrid_tf.errors import HybridTFError
+from hybrid_tf.errors import HybridTFError, require_extra
+from hybrid_tf.model.presets import model_folder
+from hybrid_tf.model.recipe_files import BUILT_IN
 from hybrid_tf.runtime import start_tensorflow
-from hybrid_tf.training.recipes import RECIPES, Recipe
 
-Model = Annotated[Path, typer.Option(metavar="DIR", help="A model folder.", show_default="the bundled model")]
+
+def _model_folder(model: Path) -> Path:
+    return model_folder(model)
+
+
+Model = Annotated[
+    Path,
+    typer.Option(
+        metavar="MODEL",
+        callback=_model_folder,
+        help="A model folder, or the name of a preset.",
+        show_default="lfw_fast, the bundled model",
+    ),
+]
 Root = Annotated[
     Path | None,
     typer.Option(
@@ -22,8 +35,7 @@ Far = Annotated[
     float | None,
     typer.Option(
         metavar="RATE",
-        help="Decide so as to accept this share of strangers, such as 0.01.",
-        show_default="at 0.5",
+        help="False-accept rate, such as 0.01. Without it, a probability above 0.5 means the same person.",
     ),
 ]
 MostRejected = Annotated[
@@ -36,13 +48,16 @@ Devices = Annotated[
         min=1, metavar="N", help="GPUs, or else logical CPUs, to mirror over.", show_default="every GPU"
     ),
 ]
-RecipeName = Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(RECIPES)}.")]
-
-
-def named_recipe(name: str) -> Recipe:
-    if name not in RECIPES:
-        raise HybridTFError(f"--recipe {name}: no such recipe; choose from {', '.join(RECIPES)}")
-    return RECIPES[name]
+RECIPE_HELP = f"A TOML file, or one of {', '.join(BUILT_IN)}."
+RecipeName = Annotated[str, typer.Option(metavar="NAME|FILE", help=RECIPE_HELP)]
+Label = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COLUMN",
+        help="The list's column that says whether a pair is one person: its heading, or its number from 1.",
+        show_default="the only one that can be",
+    ),
+]
 
 
 def beam_flags(context: typer.Context) -> list[str]:
@@ -50,15 +65,6 @@ def beam_flags(context: typer.Context) -> list[str]:
     if context.args and not context.args[0].startswith("--"):
         raise HybridTFError(f"{context.args[0]}: one argument too many; put a path with spaces in quotes")
     return context.args
-
-
-def require_extra(extra: str, *modules: str) -> None:
-    for module in modules:
-        if not importlib.util.find_spec(module):
-            raise HybridTFError(
-                f"{module} is not installed; install hybrid-tf again with its {extra} extra "
-                f"(in a clone: pip install -e '.[{extra}]')"
-            )
 
 
 def start_with_train_extra() -> None:

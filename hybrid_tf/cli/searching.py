@@ -12,12 +12,14 @@ import typer
 from hybrid_tf.cli.options import Json, Model
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.faces.photos import check_header
-from hybrid_tf.model.manifest import BUNDLED_MODEL, Manifest
+from hybrid_tf.model.calibration import check_rate
+from hybrid_tf.model.info import ModelInfo
+from hybrid_tf.model.presets import BUNDLED_MODEL
 from hybrid_tf.runtime import start_tensorflow, without_tracing
 
 DEFAULT_SHORTLIST, DEFAULT_FAR = 48, 0.05
 # Tracing takes seconds, and then scores each face several times as fast.
-_MOST_UNTRACED = 128
+_MAX_UNTRACED = 128
 
 
 def search(
@@ -43,31 +45,37 @@ def search(
     as_json: Json = False,
 ) -> None:
     """Rank a folder's photos by one photo. Exits with 0 (someone passes), 1 (nobody does) or 2 (trouble)."""
-    manifest = Manifest.read(model)
-    if not manifest.calibration:
-        manifest.threshold_at(far)  # Refuses any rate.
+    info = ModelInfo.read(model)
+    if not info.calibration:
+        info.threshold_at(far)  # Refuses any rate.
     far = DEFAULT_FAR if far is None else far
-    manifest.threshold_among(1, far, 1)
+    check_rate(far)
     check_header(probe)
     if not gallery.is_dir():
         raise HybridTFError(f"{gallery}: not a folder; give the photo first, then the folder to search")
     start_tensorflow()
-    from hybrid_tf.faces.choosing import candidates_in
-    from hybrid_tf.model.folder import TrainedModel
-    from hybrid_tf.search.gallery import open_gallery
-    from hybrid_tf.search.ranking import Searcher
+    from hybrid_tf.faces.selection import faces_in, select_faces
+    from hybrid_tf.inference.folder_cache import open_folder
+    from hybrid_tf.inference.scorer import Scorer
+    from hybrid_tf.inference.search import Searcher
+    from hybrid_tf.model.hybrid import Hybrid
 
-    trained = TrainedModel.load(model)
+    scorer = Scorer(Hybrid.from_preset(model))
     with without_tracing():
-        face = candidates_in(probe, str(probe)).faces
-    with open_gallery(gallery, cache or platformdirs.user_cache_path("hybrid-tf")) as faces:
+        [template] = scorer.encode(select_faces(faces_in(probe, str(probe)), "prominent", str(probe)))
+    with open_folder(gallery, cache or platformdirs.user_cache_path("hybrid-tf")) as faces:
         if faces.errors:
             typer.echo(f"Photos not searched: {len(faces.errors):,}, such as {faces.errors[0]}", err=True)
         if not faces.photos:
             raise HybridTFError(f"{gallery}: holds no photo with a face; give another folder")
-        searcher, scored = Searcher(trained, faces), min(max(shortlist, 2 * top), len(faces.photos))
-        with without_tracing() if scored <= _MOST_UNTRACED else nullcontext():
-            ranking = searcher.rank(face, scored, far)
+        searcher, scored = Searcher(scorer, faces), min(max(shortlist, 2 * top), len(faces.photos))
+        if not info.architecture.identity:
+            scored = len(faces.photos)
+            typer.echo(
+                f"This model has no identity signal to shortlist by: scoring {scored:,} faces.", err=True
+            )
+        with without_tracing() if scored <= _MAX_UNTRACED else nullcontext():
+            ranking = searcher.rank(template, scored, far)
     ranking = replace(ranking, matches=ranking.matches[:top])
     if as_json:
         print(json.dumps(asdict(ranking) | {"errors": faces.errors}))
@@ -75,6 +83,6 @@ def search(
         for hit in ranking.matches:
             print(f"{hit.probability:.4f}  {'passes' if hit.same else 'below '}  {hit.photo}")
         typer.echo(f"The threshold among {ranking.faces:,} faces is {ranking.threshold:.4f}.", err=True)
-        if not manifest.calibration:
+        if not info.calibration:
             typer.echo("It is a cautious rule, as this model has no calibration: go by the order.", err=True)
     raise typer.Exit(0 if ranking.matches[0].same else 1)

@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
-from hybrid_tf.cli.options import Far, Model, require_extra
-from hybrid_tf.model.manifest import BUNDLED_MODEL, Manifest
+from hybrid_tf.cli.options import Far, Model
+from hybrid_tf.errors import require_extra
+from hybrid_tf.model.info import ModelInfo
+from hybrid_tf.model.presets import BUNDLED_MODEL
 from hybrid_tf.runtime import start_tensorflow
 from hybrid_tf.serving.hosts import AllowedHosts
 
@@ -19,12 +21,12 @@ def export(
     far: Far = None,
 ) -> None:
     """Write a SavedModel as DIR/<next integer>/, and print its path."""
-    Manifest.read(model).threshold_at(far)
+    ModelInfo.read(model).threshold_at(far)
     start_tensorflow()
-    from hybrid_tf.model.folder import TrainedModel
+    from hybrid_tf.model.hybrid import Hybrid
     from hybrid_tf.serving.export import export as write_saved_model
 
-    print(write_saved_model(TrainedModel.load(model), folder, far))
+    print(write_saved_model(Hybrid.from_preset(model), folder, far))
 
 
 def serve(
@@ -49,13 +51,13 @@ def serve(
     """Answer TensorFlow Serving's REST API, and show a page at /. Prints the address once it is ready."""
     require_extra("serve", "fastapi", "uvicorn")
     hosts = AllowedHosts(host, allow_host or [])
-    Manifest.read(model).threshold_at(far)
+    ModelInfo.read(model).threshold_at(far)
     start_tensorflow()
-    from hybrid_tf.model.folder import TrainedModel
+    from hybrid_tf.model.hybrid import Hybrid
     from hybrid_tf.serving import server
     from hybrid_tf.serving.work_queue import WorkQueue
 
     with server.listen(host, port) as listener:
         typer.echo("Exporting the model and warming it up, which takes about a minute", err=True)
         queue = WorkQueue(max_body << 20, max_queue)
-        server.serve(TrainedModel.load(model), far, listener, queue, hosts, typer.echo)
+        server.serve(Hybrid.from_preset(model), far, listener, queue, hosts, typer.echo)

@@ -9,11 +9,10 @@ from hybrid_tf.cli.options import (
     Devices,
     RecipeName,
     Seed,
-    named_recipe,
-    require_extra,
     start_with_train_extra,
 )
-from hybrid_tf.errors import HybridTFError
+from hybrid_tf.errors import HybridTFError, require_extra
+from hybrid_tf.model.recipe_files import read_recipe
 from hybrid_tf.studies import NAMES
 
 
@@ -38,7 +37,7 @@ def study(
     """Repeat one of the paper's studies, and print its table. The same command again resumes."""
     if name not in NAMES:
         raise HybridTFError(f"{name}: no such study; choose from {', '.join(NAMES)}")
-    settings = named_recipe(recipe)
+    settings = read_recipe(recipe)
     require_extra("train", "sklearn")
     start_with_train_extra()
     from hybrid_tf.data.prepared import PreparedData

@@ -13,12 +13,17 @@ from hybrid_tf.data.pair_lists import read_pair_list
 from hybrid_tf.data.tables import csv_line
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.faces.photos import check_header
-from hybrid_tf.model.manifest import BUNDLED_MODEL, Manifest
+from hybrid_tf.model.info import ModelInfo
+from hybrid_tf.model.presets import BUNDLED_MODEL
 from hybrid_tf.progress import progress_bar
 from hybrid_tf.runtime import start_tensorflow, without_tracing
 from hybrid_tf.verdict import FaceChoice, Result
 
 _SAME, _DIFFERENT = 0, 1
+_FACES_HELP = (
+    "What to do when a photo shows several faces: take the most 'prominent', demand just 'one', "
+    "or take the 'best' match, at a stricter threshold."
+)
 
 
 def verify(
@@ -30,9 +35,7 @@ def verify(
     root: Root = None,
     model: Model = BUNDLED_MODEL,
     far: Far = None,
-    faces: Annotated[
-        FaceChoice, typer.Option(help="Of several: the most prominent, demand one, or the best match.")
-    ] = "prominent",
+    faces: Annotated[FaceChoice, typer.Option(metavar="CHOICE", help=_FACES_HELP)] = "prominent",
     explain: Annotated[
         Path | None, typer.Option(metavar="FILE.png", help="Draw both faces, and how each region voted.")
     ] = None,
@@ -40,8 +43,8 @@ def verify(
 ) -> None:
     """Say whether two photos show the same person. Exits with 0 (same), 1 (different) or 2 (trouble)."""
     # Faults are looked for at once, because loading the model takes seconds.
-    manifest = Manifest.read(model)
-    manifest.threshold_at(far)
+    info = ModelInfo.read(model)
+    info.threshold_at(far)
     if pairs and not (a or as_json or explain):
         _verify_list(pairs, root, model, far, faces)
         return
@@ -57,11 +60,11 @@ def verify(
     if explain and explain.suffix.lower() != ".png":
         raise HybridTFError(f"{explain}: --explain writes a PNG; give a name that ends in .png")
     start_tensorflow()
-    from hybrid_tf.verifier import Verifier
+    from hybrid_tf.inference.verifier import Verifier
 
     with without_tracing():
         result = Verifier.load(model).verify(a, b, far=far, faces=faces, explain=explain)
-    print(json.dumps(asdict(result)) if as_json else _in_words(result, (a, b), manifest.threshold))
+    print(json.dumps(asdict(result)) if as_json else _in_words(result, (a, b), info.threshold))
     raise typer.Exit(_SAME if result.same else _DIFFERENT)
 
 
@@ -80,15 +83,15 @@ def _verify_list(
 ) -> None:
     pairs = read_pair_list(pair_list, root)
     start_tensorflow()
-    from hybrid_tf.evaluation.scores import SCORES_HEADER, score_pairs
-    from hybrid_tf.model.folder import TrainedModel
+    from hybrid_tf.evaluation.scored_pairs import SCORES_HEADER, score_pairs
+    from hybrid_tf.inference.verifier import Verifier
 
-    trained = TrainedModel.load(model)
+    verifier = Verifier.load(model)
     print(csv_line(SCORES_HEADER))
     failed = 0
     # On a terminal the rows themselves show the progress.
     with progress_bar("Scoring pairs", len(pairs), hidden=sys.stdout.isatty()) as bar:
-        for row in score_pairs(trained, pairs, far, faces):
+        for row in score_pairs(verifier, pairs, far, faces):
             print(csv_line(row.cells), flush=True)
             failed += row.result is None
             bar.advance(1)

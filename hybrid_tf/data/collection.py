@@ -12,7 +12,7 @@ from hybrid_tf.data.tables import csv_line
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.faces.photos import photo_hash
 
-DEFAULT_MOST_REJECTED = 0.2
+DEFAULT_MAX_REJECTED = 0.2
 REJECTS_FILE = "rejects.csv"
 
 

@@ -16,15 +16,17 @@ import tensorflow_datasets as tfds
 from hybrid_tf.data.autotune import without_autotune
 from hybrid_tf.data.records import FACES, FORMAT_VERSION, REGION_PAIRS
 from hybrid_tf.data.sampling import Pairs, draw_pairs
+from hybrid_tf.data.seen import Seen
 from hybrid_tf.data.stored_images import index_faces
 from hybrid_tf.errors import HybridTFError
+from hybrid_tf.faces.alignment import FACES_SPEC
 from hybrid_tf.faces.geometry import Region
-from hybrid_tf.faces.regions import FACES_SPEC, Images, crop_regions
+from hybrid_tf.faces.regions import Images, crop_regions
 
 Cropper = Callable[[np.ndarray], dict[str, np.ndarray]]
 
 # 1 GB, in each process. A larger split is decoded from its files whenever it is cropped.
-_MOST_FACES_IN_MEMORY = 12_000
+_MAX_FACES_IN_MEMORY = 12_000
 
 
 class Split(abc.ABC):
@@ -49,6 +51,10 @@ class Split(abc.ABC):
     def cropper(self, regions: Sequence[Region]) -> Cropper:
         """A function from face numbers [B] to uint8 crops [B, H, W, C] by region name."""
 
+    @abc.abstractmethod
+    def model_inputs(self, faces: np.ndarray, side: str) -> dict[str, Any]:
+        """These faces as side "a" or "b" of the inputs of a Hybrid."""
+
 
 class FaceSplit(Split):
     """Aligned faces, from which any pair can be cropped on the fly."""
@@ -64,6 +70,9 @@ class FaceSplit(Split):
         return lambda faces: {
             name: crops.numpy() for name, crops in crop(self.images[faces], self.landmarks[faces]).items()
         }
+
+    def model_inputs(self, faces: np.ndarray, side: str) -> dict[str, Any]:
+        return {f"face_{side}": self.images[faces], f"landmarks_{side}": self.landmarks[faces]}
 
 
 @functools.lru_cache(maxsize=2)
@@ -84,6 +93,10 @@ class RegionPairSplit(Split):
 
     def cropper(self, regions: Sequence[Region]) -> Cropper:
         return lambda faces: {region.name: self._crops[region.name][faces] for region in regions}
+
+    def model_inputs(self, faces: np.ndarray, side: str) -> dict[str, Any]:
+        crops = {name: crops[faces] for name, crops in self._crops.items()}
+        return {f"regions_{side}": crops, f"landmarks_{side}": self.landmarks[faces]}
 
 
 @dataclass(frozen=True)
@@ -134,12 +147,18 @@ class PreparedData:
         )
         return names, hashes
 
+    def seen(self, *splits: str) -> Seen:
+        names, photos = zip(*map(self.identities, splits), strict=True)
+        source = self.provenance
+        excluded = bool(source.get("excluded_photos"))
+        return Seen.of(source["collection"], set().union(*names), set().union(*photos), excluded)
+
     def split(self, name: str) -> Split:
         return _load_split(self, name)
 
     def _faces(self, split: str) -> FaceSplit:
         stored = tfds.builder_from_directory(self.folder).info.splits[split]
-        if stored.num_examples <= _MOST_FACES_IN_MEMORY:
+        if stored.num_examples <= _MAX_FACES_IN_MEMORY:
             return self._faces_in_memory(split)
         with self._reading(split):
             return FaceSplit(*index_faces([Path(shard) for shard in stored.filepaths]))

@@ -15,11 +15,11 @@ _VALIDATION_PEOPLE = 100
 _CALIBRATION_PEOPLE = 500
 _RBM_SHARE = 0.2
 # Two people for each training split, so that each has pairs of both kinds.
-_FEWEST_REPEATED_PEOPLE = 6
-_FEWEST_WITH_A_TEST_SPLIT = 10
-_TEST_SHARE, _MOST_TEST_PEOPLE = 0.2, 500
+_MIN_REPEATED_PEOPLE = 6
+_MIN_WITH_A_TEST_SPLIT = 10
+_TEST_SHARE, _MAX_TEST_PEOPLE = 0.2, 500
 # Fewer give too few distinct strangers to place a threshold for everyone else.
-FEWEST_CALIBRATION_PEOPLE = 10
+MIN_CALIBRATION_PEOPLE = 10
 
 
 class Pairs(NamedTuple):
@@ -48,7 +48,7 @@ def split_people(photo_counts: Mapping[str, int], seed: int) -> dict[str, list[s
     random_stream(seed, "people").shuffle(people)
     repeated = [person for person in people if photo_counts[person] > 1]
     single = [person for person in people if photo_counts[person] == 1]
-    _require(repeated, _FEWEST_REPEATED_PEOPLE, people)
+    _require(repeated, _MIN_REPEATED_PEOPLE, people)
     validation, repeated = _cut(repeated, max(2, min(_VALIDATION_PEOPLE, len(repeated) // 10)))
     calibration, single = _cut(single, min(_CALIBRATION_PEOPLE, len(single) // 4))
     rbm_repeated, repeated = _cut(repeated, max(2, round(_RBM_SHARE * len(repeated))))
@@ -67,14 +67,14 @@ def split_with_test(photo_counts: Mapping[str, int], seed: int) -> dict[str, lis
     Where few people have only one photo, a tenth of everyone calibrates, or nobody.
     """
     repeated = sorted(person for person, count in photo_counts.items() if count > 1)
-    _require(repeated, _FEWEST_WITH_A_TEST_SPLIT, list(photo_counts))
+    _require(repeated, _MIN_WITH_A_TEST_SPLIT, list(photo_counts))
     random_stream(seed, "test people").shuffle(repeated)
-    test, _ = _cut(repeated, min(_MOST_TEST_PEOPLE, round(_TEST_SHARE * len(repeated))))
+    test, _ = _cut(repeated, min(_MAX_TEST_PEOPLE, round(_TEST_SHARE * len(repeated))))
     splits = split_people({person: photo_counts[person] for person in photo_counts.keys() - test}, seed)
     wanted = max(len(splits["calibration"]), min(_CALIBRATION_PEOPLE, len(photo_counts) // 10))
     # Those with the fewest photos, whom training misses least.
     people = splits["calibration"] + sorted(splits["convnet"], key=photo_counts.__getitem__)
-    calibration, convnet = _cut(people, wanted if wanted >= FEWEST_CALIBRATION_PEOPLE else 0)
+    calibration, convnet = _cut(people, wanted if wanted >= MIN_CALIBRATION_PEOPLE else 0)
     splits |= {"convnet": convnet, "calibration": calibration, "test": test}
     return {split: sorted(people) for split, people in splits.items() if people}
 
@@ -122,7 +122,7 @@ def draw_strangers(people: np.ndarray, most: int, rng: np.random.Generator) -> P
 
 
 def draw_distinct_pairs(
-    people: np.ndarray, most: int, rng: np.random.Generator, strangers_a_match: int = 1
+    people: np.ndarray, most: int, rng: np.random.Generator, impostors_per_match: int = 1
 ) -> Pairs:
     """For a test: up to `most` pairs, none twice, and never more positive than negative ones."""
     faces: dict[object, list[int]] = {}
@@ -135,8 +135,8 @@ def draw_distinct_pairs(
         )
         for distance in range(1, max(map(len, rings), default=0) // 2 + 1)
     )
-    positive = _first(most // (1 + strangers_a_match), rounds, same=True)
-    negative = draw_strangers(people, strangers_a_match * len(positive.same), rng)
+    positive = _first(most // (1 + impostors_per_match), rounds, same=True)
+    negative = draw_strangers(people, impostors_per_match * len(positive.same), rng)
     return Pairs(*map(np.concatenate, zip(positive.take(slice(len(negative.same))), negative, strict=True)))
 
 

@@ -12,12 +12,12 @@ from hybrid_tf.errors import HybridTFError
 
 
 def drawn_pairs(
-    collection: Collection, left_out: Set[str], most: int, strangers_a_match: int = 1
+    collection: Collection, left_out: Set[str], most: int, impostors_per_match: int = 1
 ) -> list[ListedPair]:
     """The same every time. Copies of a photo make no pair."""
     photos = [photo for photo in collection.distinct()[0] if photo.person not in left_out]
     people = np.array([photo.person for photo in photos])
-    pairs = draw_distinct_pairs(people, most, random_stream(0, "drawn pairs"), strangers_a_match)
+    pairs = draw_distinct_pairs(people, most, random_stream(0, "drawn pairs"), impostors_per_match)
     if not len(pairs.same):
         seen = f" besides the {len(left_out)} whom the model has already seen" if left_out else ""
         raise HybridTFError(

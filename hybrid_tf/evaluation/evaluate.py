@@ -6,13 +6,13 @@ from pathlib import Path
 
 from hybrid_tf.data.collection import Collection
 from hybrid_tf.data.pair_lists import LabelledList, ListedPair, read_labelled_list
+from hybrid_tf.data.seen import Seen
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.evaluation.drawn_pairs import drawn_pairs
 from hybrid_tf.evaluation.leaks import seen_people, seen_photos
-from hybrid_tf.evaluation.scores import score_with_progress
+from hybrid_tf.evaluation.scored_pairs import score_with_progress
 from hybrid_tf.evaluation.summary import Evaluation, summarise
-from hybrid_tf.model.folder import TrainedModel
-from hybrid_tf.model.manifest import Seen
+from hybrid_tf.inference.verifier import Verifier
 
 
 def evaluate(
@@ -24,8 +24,8 @@ def evaluate(
     label: str | None = None,
 ) -> Evaluation:
     listed = _whole_list(pair_list, root, label)
-    pairs, model = listed.pairs, TrainedModel.load(model_folder)
-    known = seen_photos((path for pair in pairs for path in pair.paths), model.manifest.seen)
+    pairs, verifier = listed.pairs, Verifier.load(model_folder)
+    known = seen_photos((path for pair in pairs for path in pair.paths), verifier.info.seen)
     seen = sum(not known.isdisjoint(pair.paths) for pair in pairs)
     if seen and not allow_seen:
         raise HybridTFError(
@@ -37,9 +37,12 @@ def evaluate(
         raise HybridTFError(
             f"{pair_list}: none of its photos exists (such as {pairs[0].paths[0]}); check --root"
         )
-    unchecked = any(record.overlap_unchecked for record in model.manifest.seen)
+    unchecked = any(record.overlap_unchecked for record in verifier.info.seen)
     return replace(
-        _measure(model, pairs, far), label_column=listed.label_column, seen=seen, overlap_unchecked=unchecked
+        _measure(verifier, pairs, far),
+        label_column=listed.label_column,
+        seen=seen,
+        overlap_unchecked=unchecked,
     )
 
 
@@ -55,19 +58,18 @@ def evaluate_people(
 
     The people of `also_seen`, another model's record, are left out either way.
     """
-    model = TrainedModel.load(model_folder)
-    known = seen_people(collection, model.manifest.seen)
+    verifier = Verifier.load(model_folder)
+    known = seen_people(collection, verifier.info.seen)
     left_out = seen_people(collection, also_seen) | (set() if allow_seen else known)
     pairs = drawn_pairs(collection, left_out, most_pairs)
     person_of = {photo.path: photo.person for photo in collection.photos}
     return replace(
-        _measure(model, pairs, far),
+        _measure(verifier, pairs, far),
         seen=sum(person_of[pair.a] in known or person_of[pair.b] in known for pair in pairs),
         people=len({person_of[path] for pair in pairs for path in (pair.a, pair.b)}),
         people_left_out=len(left_out),
         overlap_unchecked=any(
-            record.overlap_unchecked and record.collection != collection.kind
-            for record in model.manifest.seen
+            record.overlap_unchecked and record.collection != collection.kind for record in verifier.info.seen
         ),
     )
 
@@ -89,6 +91,6 @@ def _whole_list(pair_list: Path, root: Path | None, label: str | None) -> Labell
     return listed
 
 
-def _measure(model: TrainedModel, pairs: list[ListedPair], far: float | None) -> Evaluation:
-    scored = score_with_progress(model, pairs, far, "Its pairs count as wrong")
-    return summarise(scored, model.manifest.threshold_at(far))
+def _measure(verifier: Verifier, pairs: list[ListedPair], far: float | None) -> Evaluation:
+    scored = score_with_progress(verifier, pairs, far, "Its pairs count as wrong")
+    return summarise(scored, verifier.info.threshold_at(far))

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from hybrid_tf.data.collection import Collection
+from hybrid_tf.data.seen import Seen
 from hybrid_tf.faces.photos import photo_hash
-from hybrid_tf.model.manifest import Seen
 
 
 def seen_people(collection: Collection, seen: Sequence[Seen]) -> set[str]:

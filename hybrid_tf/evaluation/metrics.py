@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hybrid_tf.data.sampling import random_stream
-from hybrid_tf.model.calibration import FEWEST_FALSE_ACCEPTS
+from hybrid_tf.model.calibration import MIN_FALSE_ACCEPTS
 
 _RESAMPLES = 1_000
 
@@ -45,7 +45,7 @@ class Roc:
     def true_accepts_at(self, far: float) -> tuple[float, float, float] | None:
         """The rate and its 95% interval when pairs are resampled. None where too few are false accepts."""
         allowed, rng = math.floor(far * len(self._negatives) + 1e-9), random_stream(0, "true accepts")
-        if allowed < FEWEST_FALSE_ACCEPTS:
+        if allowed < MIN_FALSE_ACCEPTS:
             return None
 
         def rate(positives: np.ndarray, negatives: np.ndarray) -> float:

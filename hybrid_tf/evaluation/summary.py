@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hybrid_tf.evaluation.metrics import Roc, standard_error
-from hybrid_tf.evaluation.scores import ScoredPair
+from hybrid_tf.evaluation.scored_pairs import ScoredPair
 
 _RATES = (0.1, 0.01, 0.001)
 _BINS, _ROC_POINTS, _MISTAKES_OF_A_KIND = 10, 300, 6
@@ -69,7 +69,7 @@ class Evaluation(Tally):
         seen: Pairs that show someone whom the model has seen.
         people: Of a collection, how many are in the pairs.
         people_left_out: Of a collection, those who are in no pair because a model has seen them.
-        overlap_unchecked: Whether the model saw nameless celebrities, who may be among these people.
+        overlap_unchecked: Whether the model saw CelebA's or unknown people, who may be among these.
     """
 
     threshold: float
@@ -92,7 +92,10 @@ class Evaluation(Tally):
             (self.people, "The pairs are of {} people. With few, the standard error is too small."),
             (self.people_left_out, "{} more are left out, because a model has seen them."),
             (self.seen, "The model has seen people in {} of these pairs, so this is no test score."),
-            (self.overlap_unchecked, "This score is overlap unchecked: CelebA's people may be among these."),
+            (
+                self.overlap_unchecked,
+                "This score is overlap unchecked: the model has seen people whom it cannot name.",
+            ),
         ]
         return [text.format(count) for count, text in caveats if count]
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from hybrid_tf.faces.detection import extent, find_landmarks, rotation, shrink, transformed
+from hybrid_tf.faces.cascade import extent, find_landmarks, rotation, shrink, transformed
 from hybrid_tf.faces.geometry import ANCHORS, CANVAS_HEIGHT, CANVAS_WIDTH
 
 # Larger faces are shrunk to this box height first: O-Net's patches and the warp sample without a filter.
@@ -13,15 +13,18 @@ LARGEST_BOX = 144.0
 # The canvas reaches this many box sides from the box's centre, at any tilt.
 _REACH = 1.75
 # O-Net underrates a larger tilt, so it looks again at the face turned upright.
-_MOST_TILT = math.radians(15)
+_MAX_TILT = math.radians(15)
 
 PHOTO_SPEC = tf.TensorSpec([None, None, 3], tf.uint8)
+# A batch of aligned faces, and their landmarks.
+FACES_SPEC = (tf.TensorSpec([None, CANVAS_HEIGHT, CANVAS_WIDTH, 3], tf.uint8), tf.TensorSpec([None, 5, 2]))
 
 
 class AlignedFace(NamedTuple):
     image: tf.Tensor  # uint8 [176, 160, 3]
     landmarks: tf.Tensor  # [5, 2], on the canvas
     confidence: tf.Tensor  # O-Net's, from 0 to 1
+    photo_landmarks: tf.Tensor  # [5, 2]
 
 
 @tf.function(input_signature=[PHOTO_SPEC, tf.TensorSpec([4])], autograph=False)
@@ -36,11 +39,11 @@ def align_box(photo: tf.Tensor, box: tf.Tensor) -> AlignedFace:
     box = (box - tf.tile(start, [2])) * tf.tile(factors, [2])
     found = find_landmarks(pixels, box)
     landmarks, confidence = tf.cond(
-        tf.abs(_tilt(found[0])) > _MOST_TILT,
+        tf.abs(_tilt(found[0])) > _MAX_TILT,
         lambda: _landmarks_when_upright(pixels, box, _tilt(found[0])),
         lambda: found,
     )
-    return AlignedFace(*warp_to_canvas(pixels, landmarks), confidence)
+    return AlignedFace(*warp_to_canvas(pixels, landmarks), confidence, landmarks / factors + start)
 
 
 def _tilt(landmarks: tf.Tensor) -> tf.Tensor:

@@ -20,9 +20,9 @@ from hybrid_tf.faces.pixels import array_pixels, file_pixels, image_pixels
 
 Photo = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | Image.Image | np.ndarray
 
-MOST_BYTES, MOST_PIXELS = 64 << 20, 150_000_000
-TOO_MANY_BYTES = f"larger than {MOST_BYTES >> 20} MiB"
-TOO_MANY_PIXELS = f"more than {MOST_PIXELS // 10**6} megapixels"
+MAX_BYTES, MAX_PIXELS = 64 << 20, 150_000_000
+TOO_MANY_BYTES = f"larger than {MAX_BYTES >> 20} MiB"
+TOO_MANY_PIXELS = f"more than {MAX_PIXELS // 10**6} megapixels"
 # Named, because Pillow would otherwise also hand EPS files to Ghostscript. AVIF is tried before HEIF,
 # whose reader also claims AVIF files of the brand mif1, and cannot decode them.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "PPM", "GIF")
@@ -68,6 +68,14 @@ def read_photo(photo: Photo, name: str) -> np.ndarray:
         with _as_file(photo, name) as file:
             _open_image(file, name).verify()  # Decoding alone skips a PNG's checksums.
             return file_pixels(lambda: _open_image(file, name))
+
+
+def photo_content(photo: Photo, name: str) -> bytes | np.ndarray:
+    """A copy of the photo, which stays as it is when the caller changes or closes the original."""
+    if isinstance(photo, np.ndarray | Image.Image):
+        return np.array(read_photo(photo, name), order="C")
+    with _decoding(name), _as_file(photo, name) as file:
+        return bytes(_content(file, name))
 
 
 @contextmanager
@@ -178,12 +186,12 @@ def _checked_array(array: np.ndarray, name: str) -> np.ndarray:
 
 
 def _check_bytes(count: int, name: str) -> None:
-    if count > MOST_BYTES:
+    if count > MAX_BYTES:
         raise PhotoError(f"{name}: {TOO_MANY_BYTES}; give a smaller copy")
 
 
 def _check_pixels(count: int, name: str) -> None:
     if not count:
         raise PhotoError(f"{name}: has no pixels; give a photo")
-    if count > MOST_PIXELS:
+    if count > MAX_PIXELS:
         raise PhotoError(f"{name}: {TOO_MANY_PIXELS}; give a smaller copy")

@@ -9,7 +9,11 @@ from keras import ops
 
 @keras.saving.register_keras_serializable("hybrid_tf")
 class ClassificationRBM(keras.layers.Layer):
-    """Maps features [B, K] to log p(y | x) [B, classes], by equation 5.
+    """A restricted Boltzmann machine from features [B, K] to log p(y | x) [B, classes], by equation 5.
+
+    >>> log_p = ClassificationRBM(hidden_units=8)(np.ones((1, 20)))
+    >>> round(float(np.exp(log_p).sum()), 4)
+    1.0
 
     The products of that equation overflow, so they are taken as sums of softplus. The outputs are valid
     logits: train with `SparseCategoricalCrossentropy(from_logits=True)`.

@@ -10,9 +10,14 @@ from keras import ops
 
 @keras.saving.register_keras_serializable("hybrid_tf")
 class LocalContrastNormalization(keras.layers.Layer):
-    """Subtracts each pixel's local mean, and divides by the local deviation over all channels.
+    """A layer that evens out lighting.
 
-    Takes crops [B, H, W, C] with values from 0 to 255. It commutes with flipping.
+    It subtracts each pixel's local mean, and divides by the local deviation over all channels. It takes crops
+    [B, H, W, C] with values from 0 to 255, and commutes with flipping.
+
+    >>> crops, layer = np.arange(100.0).reshape(1, 10, 10, 1), LocalContrastNormalization()
+    >>> np.allclose(layer(crops + 50), layer(crops), atol=1e-4)
+    True
 
     Args:
         sigma: The width of the Gaussian neighbourhood, in pixels.

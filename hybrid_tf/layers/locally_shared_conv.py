@@ -19,6 +19,10 @@ class LocallySharedConv2D(keras.layers.Layer):
     Maps [B, H, W, C] to [B, H - s + 1, W - s + 1, n]. Where the output does not divide evenly, cell i
     of p starts at row floor(i × rows / p). One cell is Conv2D; a cell a position is fully unshared.
 
+    >>> layer = LocallySharedConv2D(filters=40, kernel_size=3, cells=(2, 1))
+    >>> tuple(layer(np.ones((1, 18, 14, 20))).shape), tuple(layer.kernel.shape)
+    ((1, 16, 12, 40), (2, 1, 3, 3, 20, 40))
+
     Args:
         filters: n, the number of output maps.
         kernel_size: s, the side of the square kernels.

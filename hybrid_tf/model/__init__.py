@@ -1,1 +1,1 @@
-"""The hybrid ConvNet-RBM: its description, its Keras models, and its folder on disk."""
+"""The hybrid network, its recipes and its folder. They run on any Keras back end, without TensorFlow."""

@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+
 from hybrid_tf.faces.geometry import REGIONS, Region
-from hybrid_tf.model.structures import Structure, structure_for
+from hybrid_tf.model.structures import Full, Structure, structure_for
 
 
 @dataclass(frozen=True)
@@ -37,21 +39,21 @@ class Network:
 class Contrast:
     """The arguments of LocalContrastNormalization."""
 
-    sigma: float
-    floor: float
+    sigma: PositiveFloat
+    floor: PositiveFloat
 
 
 @dataclass(frozen=True)
 class Identity:
-    """The identity signal: `gain` × (cosine - `caution` × chance - `centre`).
+    """The identity signal: `gain` × (cosine - `cohort_weight` × cohort - `centre`).
 
-    The cosine is between two faces' embeddings of `dimensions`. Chance is the sum of each face's typical
-    cosine with the training faces.
+    The cosine is between two faces' embeddings of `dimensions`. The cohort term is the sum of each face's
+    typical cosine with the training faces.
     """
 
-    dimensions: int
-    caution: float
-    gain: float
+    dimensions: PositiveInt
+    cohort_weight: NonNegativeFloat
+    gain: PositiveFloat
     centre: float
 
 
@@ -60,20 +62,44 @@ class Architecture:
     """`hybrids` copies of the ConvNets, each with `heads` RBMs; the model averages them all.
 
     Without `contrast`, pixels are only scaled to between -0.5 and 0.5. Without `identity`, it is the
-    paper's architecture.
+    paper's architecture. Without `networks`, the RBMs see only the identity signal, which describes
+    `identity_regions`.
     """
 
     networks: tuple[Network, ...]
     contrast: Contrast | None
-    hidden_units: int
-    hybrids: int
-    heads: int
+    hidden_units: PositiveInt
+    hybrids: PositiveInt
+    heads: PositiveInt
     identity: Identity | None = None
+    identity_regions: tuple[Region, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not (self.networks or self.identity):
+            raise ValueError("a model needs regions for its ConvNets, an identity signal, or both")
+        names = {region.name for region in self.identity_regions}
+        usable = all(region.shape[2] == 3 and region.mirror in names for region in self.identity_regions)
+        if self.identity and not (names and usable):
+            raise ValueError("the identity signal needs colour regions, and the mirror of each")
+        names = {region.name for region in self.regions}
+        if lonely := [region for region in self.regions if region.mirror not in names]:
+            raise ValueError(f"the region {lonely[0].name} needs its mirror, {lonely[0].mirror}")
 
     @property
     def regions(self) -> tuple[Region, ...]:
-        """In the order of their relational features."""
+        """The ConvNets' regions, in the order of their relational features."""
         return tuple(region for network in self.networks for region in network.regions)
+
+    @property
+    def cropped_regions(self) -> tuple[Region, ...]:
+        return tuple(dict.fromkeys(self.regions + self.identity_regions))
+
+    @property
+    def feature_shape(self) -> tuple[int, int, int]:
+        """[R, 8, F]: regions, input modes, and the relational features of each."""
+        last_hidden = self.networks[0].structure[-2] if self.networks else Full(0)
+        assert isinstance(last_hidden, Full)
+        return len(self.regions), 8, last_hidden.n
 
 
 def networks_for(region_names: Iterable[str], structure: str, share_mirrored: bool) -> tuple[Network, ...]:

@@ -10,7 +10,7 @@ import numpy as np
 from hybrid_tf.errors import HybridTFError
 
 # With fewer, chance alone would move the rate by over a fifth.
-FEWEST_FALSE_ACCEPTS = 30
+MIN_FALSE_ACCEPTS = 30
 # Keeps the odds of a float32 probability finite.
 _LEAST = 1e-7
 
@@ -62,7 +62,7 @@ class Calibration:
 
     @property
     def lowest_rate(self) -> float:
-        return FEWEST_FALSE_ACCEPTS / len(self.probabilities)
+        return MIN_FALSE_ACCEPTS / len(self.probabilities)
 
     def rate_above(self, threshold: float) -> float:
         """The share of the pairs that `threshold` accepts."""
@@ -81,11 +81,11 @@ class Calibration:
         pairs = len(self.probabilities)
         check_rate(far)
         accepted = min(math.floor(far * pairs + 1e-9), pairs - 1)
-        if accepted < FEWEST_FALSE_ACCEPTS:
+        if accepted < MIN_FALSE_ACCEPTS:
             lowest = math.ceil(round(1e4 * self.lowest_rate, 6)) / 1e4
             raise HybridTFError(
                 f"false-accept rate {far:g}: this model's {pairs:,} calibration pairs would hold fewer than "
-                f"{FEWEST_FALSE_ACCEPTS} false accepts, too few to place a threshold; "
+                f"{MIN_FALSE_ACCEPTS} false accepts, too few to place a threshold; "
                 + (f"choose {lowest:g} or more" if lowest < 1 else "leave the rate out")
             )
         return sorted(self.probabilities, reverse=True)[accepted]

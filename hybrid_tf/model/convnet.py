@@ -1,17 +1,17 @@
 """One deep ConvNet (section 3.2), built from its description."""
 
-import functools
 from collections.abc import Iterator
 from typing import Any
 
 import keras
 import numpy as np
 from keras import ops
+from pydantic import TypeAdapter
 
 from hybrid_tf.layers import LocalContrastNormalization, LocallySharedConv2D
 from hybrid_tf.model.architecture import Contrast
 from hybrid_tf.model.pooled_conv import PooledConv, can_pool_first
-from hybrid_tf.model.structures import Activation, Conv, Pool, Structure
+from hybrid_tf.model.structures import Conv, Pool, Structure
 
 
 @keras.saving.register_keras_serializable("hybrid_tf")
@@ -26,18 +26,84 @@ def crop_normaliser(contrast: Contrast | None) -> keras.Layer:
     return keras.layers.Rescaling(1 / 255, offset=-0.5)
 
 
-def build_convnet(
-    structure: Structure, crop_shape: tuple[int, int, int], initializer: str = "he_normal", tuned: bool = True
-) -> keras.Sequential:
-    """A network from two stacked crops [B, H, W, 2C] to a score [B, 1]. Layers are named L1, L2, …
+@keras.saving.register_keras_serializable("hybrid_tf")
+class ConvNet(keras.Model):
+    """A network from two stacked crops [B, H, W, 2C] to a score [B, 1]. Its layers are named L1, L2, …
 
     Args:
+        crop_shape: [H, W, C] of one face's crop.
         initializer: A Keras name; "random_uniform" is the paper's, from -0.05 to 0.05.
         tuned: Whether convolutions take over the pooling after them. Weights and results stay the same.
     """
-    height, width, channels = crop_shape
-    layers = [keras.Input((height, width, 2 * channels))]
-    flat = False
+
+    def __init__(
+        self,
+        structure: Structure,
+        crop_shape: tuple[int, int, int],
+        initializer: str = "he_normal",
+        tuned: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        # A config holds the structure as plain dictionaries.
+        self.structure: Structure = _STRUCTURE.validate_python(structure)
+        self.crop_shape, self._initializer, self._tuned = tuple(crop_shape), initializer, tuned
+        self.steps = _layers(self.structure, crop_shape, initializer, tuned)
+        self.build((None, *crop_shape[:2], 2 * crop_shape[2]))
+
+    def build(self, input_shape: tuple[Any, ...]) -> None:
+        """Layer by layer. A Sequential would also trace them, which takes seconds for 48 networks."""
+        for layer in self.steps:
+            if not layer.built:
+                layer.build(input_shape)
+            input_shape = layer.compute_output_shape(input_shape)
+
+    def call(self, inputs: Any) -> Any:
+        return self.steps[-1](self.last_hidden_layer(inputs))
+
+    def last_hidden_layer(self, inputs: Any) -> Any:
+        """The relational features of equation 6."""
+        inputs = ops.cast(inputs, self.compute_dtype)
+        for layer in self.steps[:-1]:
+            inputs = layer(inputs)
+        return inputs
+
+    def compute_output_shape(self, input_shape: tuple[Any, ...]) -> tuple[Any, ...]:
+        return input_shape[0], 1
+
+    def named_weights(self) -> Iterator[tuple[str, keras.Variable]]:
+        return ((f"{layer.name}/{weight.name}", weight) for layer in self.steps for weight in layer.weights)
+
+    def start_from_grey(self, grey: "ConvNet") -> None:
+        """Takes the weights of a network for grey crops. A colour network starts by averaging channels."""
+        channels = self.crop_shape[2]
+        copy_weights(grey.steps[1:], self.steps[1:])
+        self.steps[0].kernel.assign(np.repeat(grey.steps[0].kernel.numpy(), channels, axis=-2) / channels)
+        self.steps[0].bias.assign(grey.steps[0].bias.numpy())
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {
+            "structure": _STRUCTURE.dump_python(tuple(self.structure), mode="json"),
+            "crop_shape": tuple(self.crop_shape),
+            "initializer": self._initializer,
+            "tuned": self._tuned,
+        }
+
+
+_STRUCTURE: TypeAdapter[Structure] = TypeAdapter(Structure)
+
+
+def copy_weights(sources: list[keras.Layer], targets: list[keras.Layer]) -> None:
+    """From each layer or model to its twin, which may live under another distribution strategy."""
+    for source, target in zip(sources, targets, strict=True):
+        target.set_weights(source.get_weights())
+
+
+def _layers(
+    structure: Structure, crop_shape: tuple[int, int, int], initializer: str, tuned: bool
+) -> list[keras.Layer]:
+    height, width, _ = crop_shape
+    layers: list[keras.Layer] = []
     for number, layer in enumerate(structure, start=1):
         name = f"L{number}"
         if isinstance(layer, Pool):
@@ -45,10 +111,10 @@ def build_convnet(
             if not isinstance(layers[-1], PooledConv):
                 layers.append(keras.layers.MaxPooling2D(layer.s, data_format="channels_last", name=name))
             continue
-        if number == len(structure):
+        if number == len(structure) and initializer != "zeros":
             initializer = "random_uniform"  # Larger weights can saturate the output's tanh for good.
         common = {
-            "activation": _activation(layer.activation),
+            "activation": abstanh if layer.activation == "abstanh" else layer.activation,
             "kernel_initializer": initializer,
             "name": name,
         }
@@ -58,36 +124,7 @@ def build_convnet(
             kind = PooledConv if pooled else LocallySharedConv2D
             layers.append(kind(layer.n, layer.s, (layer.p, layer.q), **common))
             continue
-        if not flat:
+        if not isinstance(layers[-1], keras.layers.Dense):
             layers.append(keras.layers.Flatten(data_format="channels_last"))
-            flat = True
         layers.append(keras.layers.Dense(layer.n, **common))
-    return keras.Sequential(layers)
-
-
-@functools.cache
-def convnet_template(structure: Structure, crop_shape: tuple[int, int, int]) -> keras.Sequential:
-    """Stands for every network of its shape: use its layers and shapes, not its values."""
-    return build_convnet(structure, crop_shape, "zeros")
-
-
-def named_convnet_weights(name: str, convnet: keras.Sequential) -> Iterator[tuple[str, keras.Variable]]:
-    for layer in convnet.layers:
-        yield from ((f"{name}/{layer.name}/{weight.name}", weight) for weight in layer.weights)
-
-
-def _activation(name: Activation) -> Any:
-    return abstanh if name == "abstanh" else name
-
-
-def last_hidden_layer(convnet: keras.Sequential, inputs: Any) -> Any:
-    """The relational features of equation 6."""
-    for layer in convnet.layers[:-1]:
-        inputs = layer(inputs)
-    return inputs
-
-
-def start_from_grey(grey: list[np.ndarray], convnet: keras.Sequential) -> None:
-    """Gives a network the weights of one for grey crops. A colour network starts by averaging channels."""
-    channels = convnet.input_shape[-1] // 2
-    convnet.set_weights([np.repeat(grey[0], channels, axis=-2) / channels, *grey[1:]])
+    return layers

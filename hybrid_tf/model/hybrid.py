@@ -1,147 +1,286 @@
-"""The hybrid network (Figure 2): ConvNets that extract relational features, and RBMs that classify them."""
+"""The hybrid network (Figure 2) as one Keras model."""
 
-import math
-from collections.abc import Callable, Iterator, Mapping
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
+from hybrid_tf.data.seen import UNKNOWN_PEOPLE, Seen
+from hybrid_tf.errors import HybridTFError
+from hybrid_tf.faces.regions import crop_regions
 from hybrid_tf.layers import ClassificationRBM
 from hybrid_tf.model.architecture import Architecture
-from hybrid_tf.model.convnet import build_convnet, crop_normaliser, last_hidden_layer, named_convnet_weights
+from hybrid_tf.model.folder import Weights, damaged_weights, fingerprint_of, read_weights, write_model_folder
+from hybrid_tf.model.heads import Classifier, Heads, same_probability
 from hybrid_tf.model.identity import IdentitySignal
-from hybrid_tf.model.modes import MODES, exchanged, input_modes
-from hybrid_tf.model.structures import Full
+from hybrid_tf.model.info import ModelInfo
+from hybrid_tf.model.pair_batches import faces_and_people
+from hybrid_tf.model.presets import DEFAULT_PRESET, model_folder
+from hybrid_tf.model.recipe_files import read_recipe
+from hybrid_tf.model.relational import RelationalFeatures
 
-Crops = Mapping[str, Any]
-# From a number of hidden units to a layer that maps features [B, K] to log p(y | x) [B, 2].
-Classifier = Callable[[int], keras.Layer]
-
-
-def feature_shape(architecture: Architecture) -> tuple[int, int, int]:
-    """[R, 8, F]: regions, input modes, and features of each."""
-    last_hidden = architecture.networks[0].structure[-2]
-    assert isinstance(last_hidden, Full)
-    return len(architecture.regions), len(MODES), last_hidden.n
+# Adam's rates, for going on from trained weights and for starting from random ones.
+_FINE_TUNING_RATE, _STARTING_RATE = 1e-5, 5e-4
 
 
-def same_probability(log_probabilities: Any) -> Any:
-    """Averages votes [B, V, 2] into P(same) [B]."""
-    return ops.mean(ops.exp(log_probabilities[:, :, 1]), axis=1)
-
-
-class RelationalFeatures(keras.Layer):
-    """Maps two faces' uint8 crops, by region name, to features [B, R, 8, F]."""
-
-    def __init__(self, architecture: Architecture) -> None:
-        super().__init__()
-        self._architecture = architecture
-        self.normaliser = crop_normaliser(architecture.contrast)
-        self.convnets = [
-            build_convnet(network.structure, network.crop_shape) for network in architecture.networks
-        ]
-        for convnet in self.convnets:
-            convnet.layers[-1].trainable = False  # The output neuron plays no part in the hybrid.
-        self.built = True
-
-    def call(self, a: Crops, b: Crops) -> Any:
-        names = [region.name for region in self._architecture.regions]
-        a, b = ({name: self.normaliser(face[name]) for name in names} for face in (a, b))
-        by_mode = []
-        for network, convnet in zip(self._architecture.networks, self.convnets, strict=True):
-            inputs = ops.concatenate([input_modes(a, b, region) for region in network.regions], axis=0)
-            by_mode.append(last_hidden_layer(convnet, inputs))
-        regions, modes, width = feature_shape(self._architecture)
-        features = ops.reshape(ops.concatenate(by_mode, axis=0), (regions, modes, -1, width))
-        return ops.transpose(features, (2, 0, 1, 3))
-
-
-class Heads(keras.Model):
-    """RBMs on shared features. Each votes on a pair and on its exchange: log p(y | x) [B, 2 × count, 2].
-
-    Inputs are `features` [B, R, 8, F], `identity` [B, 1] where the architecture has it, and, for dropout,
-    a 0-or-1 `keep` of the features' shape. The mask comes with the data, so an update does not depend on
-    how many devices share the batch.
-    """
-
-    def __init__(
-        self,
-        architecture: Architecture,
-        count: int,
-        classifier: Classifier = ClassificationRBM,
-        shape: tuple[int, ...] | None = None,
-    ) -> None:
-        """The studies give another `classifier`, or features of another `shape`."""
-        super().__init__()
-        regions, modes, width = shape or feature_shape(architecture)
-        self._size = math.prod((regions, modes, width))
-        # One value for all modes, so that standardising commutes with the exchange.
-        self.mean = self.add_weight((regions, 1, width), "zeros", trainable=False, name="mean")
-        self.scale = self.add_weight((regions, 1, width), "ones", trainable=False, name="scale")
-        self.rbms = [classifier(architecture.hidden_units) for _ in range(count)]
-        for rbm in self.rbms:
-            rbm.build((None, self._size + bool(architecture.identity)))
-        self.built = True
-
-    def standardise_by(self, mean: Any, scale: Any) -> None:
-        self.mean.assign(mean)
-        self.scale.assign(scale)
-
-    def call(self, inputs: Mapping[str, Any]) -> Any:
-        features = (ops.cast(inputs["features"], "float32") - self.mean) * self.scale
-        if "keep" in inputs:
-            keep = ops.cast(inputs["keep"], "float32")
-            features *= keep / ops.mean(keep, axis=(1, 2, 3), keepdims=True)
-        orders = [ops.reshape(order, (-1, self._size)) for order in (features, exchanged(features))]
-        if "identity" in inputs:
-            orders = [ops.concatenate([order, inputs["identity"]], axis=1) for order in orders]
-        return ops.stack([rbm(order) for rbm in self.rbms for order in orders], axis=1)
-
-    def named_weights(self) -> Iterator[tuple[str, keras.Variable]]:
-        yield "features/mean", self.mean
-        yield "features/scale", self.scale
-        for index, rbm in enumerate(self.rbms):
-            yield from ((f"rbm{index}/{weight.name}", weight) for weight in rbm.weights)
-
-
+@keras.saving.register_keras_serializable("hybrid_tf")
 class Hybrid(keras.Model):
-    """Maps crops `a` and `b`, `landmarks_a` and `landmarks_b` (and `keep`, as for Heads) to the heads' votes.
+    """A Keras model from two aligned faces to the probability [B, 1] that they show one person.
 
-    `convnet_gradient_scale` multiplies the gradient that flows into the ConvNets and changes no output.
-    Under SGD it gives them their own learning rate.
+    Get one from `from_preset` or `from_recipe`; both come compiled. Its inputs are a dictionary of `face_a`
+    and `face_b`, uint8 [B, 176, 160, 3], and `landmarks_a` and `landmarks_b`, [B, 5, 2]. In place of a face
+    it takes `regions_a` or `regions_b`: that face's crops by region name.
+
+    >>> model = Hybrid.from_recipe("small.toml")
+    >>> model.predict(pairs_dataset("data", "test", pairs=8), verbose=0).shape
+    (8, 1)
+
+    Attributes:
+        convnets: The relational branch of each of the hybrids that are averaged. Empty without ConvNets.
+        identity: The identity branch, or None.
+        heads: The RBMs of each of those hybrids.
     """
 
     def __init__(
         self,
-        architecture: Architecture,
-        convnet_gradient_scale: float = 1.0,
+        info: ModelInfo,
+        initializer: str = "zeros",
         classifier: Classifier = ClassificationRBM,
+        **kwargs: Any,
     ) -> None:
-        super().__init__()
-        self._architecture = architecture
-        self._gradient_scale = convnet_gradient_scale
-        self.features = RelationalFeatures(architecture)
-        self.identity = IdentitySignal(architecture) if architecture.identity else None
-        self.heads = Heads(architecture, architecture.heads, classifier)
+        super().__init__(**{"name": "hybrid"} | kwargs)
+        architecture = info.architecture
+        suffixes = [""] if architecture.hybrids == 1 else [f"_{n}" for n in range(architecture.hybrids)]
+        self.convnets = [
+            RelationalFeatures(architecture, initializer, name=f"convnets{suffix}")
+            for suffix in (suffixes if architecture.networks else [])
+        ]
+        self.identity = IdentitySignal(architecture, name="identity") if architecture.identity else None
+        self.heads = [Heads(architecture, classifier, name=f"rbms{suffix}") for suffix in suffixes]
+        self.dropout = keras.layers.Dropout(info.recipe.get("dropout", 0.0), name="dropout")
+        self.dropout.build((None, *architecture.feature_shape))
         self.built = True
+        # `_info` is true of the weights that have the fingerprint `_described`, or of any while that is None.
+        self._info: ModelInfo = info
+        self._described: str | None = None
 
-    def call(self, inputs: Mapping[str, Any]) -> Any:
-        features = self.features(inputs["a"], inputs["b"])
-        frozen = ops.stop_gradient(features)
-        given = {"features": frozen + self._gradient_scale * (features - frozen)}
-        if self.identity:
-            crops = {name: ops.concatenate([inputs["a"][name], inputs["b"][name]]) for name in inputs["a"]}
-            landmarks = ops.concatenate([inputs["landmarks_a"], inputs["landmarks_b"]])
-            given["identity"] = self.identity(crops, landmarks)
-        if "keep" in inputs:
-            given["keep"] = inputs["keep"]
-        return self.heads(given)
+    @classmethod
+    def from_preset(cls, preset: str | os.PathLike[str] | None = DEFAULT_PRESET) -> "Hybrid":
+        """Loads a trained model: the bundled "lfw_fast", or a model folder. It is compiled for fine-tuning.
+
+        >>> Hybrid.from_preset("lfw_fast").architecture.feature_shape
+        (60, 8, 80)
+
+        Raises:
+            ModelError: The folder is missing, damaged or from a newer release.
+        """
+        folder = model_folder(preset)
+        info, weights = ModelInfo.read(folder), read_weights(folder)
+        try:
+            return cls.from_stored(info, weights)
+        except (KeyError, ValueError):
+            raise damaged_weights(folder) from None
+
+    @classmethod
+    def from_stored(cls, info: ModelInfo, weights: Weights) -> "Hybrid":
+        model = cls(info)
+        for name, weight in model.named_weights():
+            weight.assign(np.asarray_chkfinite(weights[name].astype(np.float32)))
+        model._described = fingerprint_of({name: weights[name] for name, _ in model.named_weights()})
+        model.compile(keras.optimizers.Adam(_FINE_TUNING_RATE))
+        return model
+
+    @classmethod
+    def from_recipe(cls, recipe: str | os.PathLike[str]) -> "Hybrid":
+        """Builds the untrained model that a recipe describes, given the recipe's name or its TOML file.
+
+        >>> [layer.name for layer in Hybrid.from_recipe("smoke").layers]
+        ['convnets', 'identity', 'rbms', 'dropout']
+        """
+        settings = read_recipe(recipe)
+        model = cls(ModelInfo(settings.architecture, recipe=asdict(settings)), settings.initializer)
+        for heads in model.heads if model.convnets else []:
+            # Averaged over the regions, so that one learning rate suits any number of them.
+            heads.scale.assign(heads.scale / len(model.architecture.regions))
+        model.describe_as(model._info)
+        model.compile(keras.optimizers.Adam(_STARTING_RATE))
+        return model
+
+    def save_to_preset(self, folder: str | os.PathLike[str]) -> None:
+        """Writes a model folder, which `Verifier.load`, `from_preset` and every command take.
+
+        A model whose weights have changed is saved without thresholds for false-accept rates.
+
+        >>> Hybrid.from_recipe("smoke").save_to_preset("mine")
+        >>> sorted(os.listdir("mine"))
+        ['model.json', 'weights.npz']
+        """
+        write_model_folder(Path(folder), self.info, self.stored_weights())
+
+    def compile(self, optimizer: Any = "adam", loss: Any = "binary_crossentropy", **kwargs: Any) -> None:
+        """As for any Keras model, with binary cross-entropy and accuracy unless you name others.
+
+        >>> model = Hybrid.from_recipe("small.toml")
+        >>> model.compile("sgd")
+        >>> model.loss
+        'binary_crossentropy'
+        """
+        super().compile(optimizer=optimizer, loss=loss, **{"metrics": ["accuracy"]} | kwargs)
+
+    def get_compile_config(self) -> dict[str, Any]:
+        config = super().get_compile_config()
+        return config and config | {"has_stepped": self.optimizer.built}
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        """Keras's own would load a model uncompiled, because `compile` is overridden."""
+        options = keras.saving.deserialize_keras_object(config)
+        has_stepped = options.pop("has_stepped")
+        self.compile(**options)
+        if has_stepped:
+            self.optimizer.build(self.trainable_variables)
+
+    def fit(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:
+        """As for any Keras model. It also records whom the model sees, and drops its calibration.
+
+        An identity signal that was never fitted is first fitted on these pairs, as by `fit_identity`.
+
+        >>> model = Hybrid.from_recipe("small.toml")
+        >>> sorted(model.fit(pairs_dataset("data", "rbm", pairs=8), shuffle=False, verbose=0).history)
+        ['accuracy', 'loss']
+        """
+        if self.identity and not self.identity.is_fitted:
+            self.fit_identity(x, y)
+        datasets = [x, *([] if (validation := kwargs.get("validation_data")) is None else [validation])]
+        self._info, self._described = self.info.after_fitting(*map(_seen_in, datasets)), None
+        try:
+            return super().fit(x, y, *args, **kwargs)
+        finally:
+            self.describe_as(self._info)
+
+    def fit_identity(self, x: Any, y: Any = None) -> None:
+        """Fits the identity signal from nothing, in closed form, on up to 5,000 pairs given as to `fit`.
+
+        Use other people than for `fit`, or the RBMs learn to trust the signal too much.
+
+        >>> model = Hybrid.from_recipe("small.toml")
+        >>> model.fit_identity(pairs_dataset("data", "convnet", pairs=40))
+        >>> model.identity.is_fitted
+        True
+        """
+        if not (identity := self.identity):
+            raise HybridTFError("this model has no identity signal to fit; give its recipe one")
+        info = self.info.after_fitting(_seen_in(x))
+        identity.fit(*faces_and_people(x, y, lambda inputs: identity.describe(*self._both_faces(inputs))))
+        self.describe_as(info)
+
+    def call(self, inputs: Mapping[str, Any], training: bool = False) -> Any:
+        if training and self.convnets and self.dropout.rate:
+            shape = (ops.shape(inputs["landmarks_a"])[0], *self.architecture.feature_shape)
+            inputs = {**inputs, "keep": self.dropout(ops.ones(shape), training=True)}
+        return self.probability(self.votes(inputs))[:, None]
+
+    def votes(self, inputs: Mapping[str, Any], convnet_gradient_scale: float = 1.0) -> Any:
+        """Every RBM's log p(y | x) for both orders of the faces, [B, V, 2].
+
+        `convnet_gradient_scale` multiplies the gradient that flows into the ConvNets and changes no output.
+        Under SGD it gives them their own learning rate.
+        """
+        crops, landmarks = self._both_faces(inputs)
+        features = [convnets(crops) for convnets in self.convnets]
+        if convnet_gradient_scale != 1:
+            frozen = map(ops.stop_gradient, features)
+            features = [
+                f + convnet_gradient_scale * (live - f) for live, f in zip(features, frozen, strict=True)
+            ]
+        return self.classify(features, self.identity and self.identity(crops, landmarks), inputs.get("keep"))
+
+    def classify(self, features: list[Any], identity: Any, keep: Any = None) -> Any:
+        """The votes on each hybrid's relational features, and on the identity signal."""
+        shared = {key: value for key, value in (("identity", identity), ("keep", keep)) if value is not None}
+        own = [{"features": each} for each in features] or [{}] * len(self.heads)
+        return ops.concatenate([heads(shared | each) for heads, each in zip(self.heads, own, strict=True)], 1)
+
+    def probability(self, votes: Any) -> Any:
+        """P(same) [B]: the mean over every hybrid, RBM and order of the faces."""
+        rescaling = self._info.rescaling
+        return rescaling(same_probability(votes)) if rescaling else same_probability(votes)
+
+    def _both_faces(self, inputs: Mapping[str, Any]) -> tuple[dict[str, Any], Any]:
+        """Crops by region name, and landmarks: those of all first faces, and then of all second."""
+        expected = [
+            {f"{kind}_{side}" for kind in (face, "landmarks") for side in "ab"} for face in _FACE_KINDS
+        ]
+        if not (isinstance(inputs, Mapping) and any(names <= set(inputs) for names in expected)):
+            received = sorted(inputs) if isinstance(inputs, Mapping) else type(inputs).__name__
+            raise ValueError(
+                f"Expected a dictionary of {', '.join(sorted(expected[0]))}. Received: {received}"
+            )
+        regions = self.architecture.cropped_regions
+        landmarks = ops.cast(ops.concatenate([inputs["landmarks_a"], inputs["landmarks_b"]]), "float32")
+        if "face_a" in inputs:
+            faces = ops.concatenate([inputs["face_a"], inputs["face_b"]])
+            return crop_regions(faces, landmarks, regions), landmarks
+        a, b = inputs["regions_a"], inputs["regions_b"]
+        return {each.name: ops.concatenate([a[each.name], b[each.name]]) for each in regions}, landmarks
+
+    @property
+    def architecture(self) -> Architecture:
+        return self._info.architecture
+
+    @property
+    def info(self) -> ModelInfo:
+        """What is known of the present weights. Where they changed outside `fit`, that is next to nothing."""
+        return self.info_and_fingerprint()[0]
+
+    def info_and_fingerprint(self) -> tuple[ModelInfo, str]:
+        """Both, from one pass over the weights."""
+        fingerprint = self.fingerprint
+        if self._described not in (None, fingerprint):
+            self._info, self._described = self._info.after_fitting(UNKNOWN_PEOPLE), fingerprint
+        return self._info, fingerprint
+
+    def describe_as(self, info: ModelInfo) -> None:
+        """Declares that `info` is true of the present weights."""
+        self._info, self._described = info, self.fingerprint
+
+    @property
+    def fingerprint(self) -> str:
+        """The SHA-256 of the weights as a model folder stores them."""
+        return fingerprint_of(self.stored_weights())
+
+    def stored_weights(self) -> Weights:
+        return {name: weight.numpy().astype(np.float16) for name, weight in self.named_weights()}
 
     def named_weights(self) -> Iterator[tuple[str, keras.Variable]]:
-        """Every weight under the name that a model folder stores it by."""
-        for network, convnet in zip(self._architecture.networks, self.features.convnets, strict=True):
-            yield from named_convnet_weights(network.name, convnet)
-        if self.identity:
-            yield from self.identity.named_weights()
-        yield from self.heads.named_weights()
+        """Every weight, under the name that a model folder stores it by."""
+        for index, heads in enumerate(self.heads):
+            for part in filter(None, (*self.convnets[index : index + 1], self.identity, heads)):
+                yield from ((f"hybrid{index}/{name}", weight) for name, weight in part.named_weights())
+
+    def get_config(self) -> dict[str, Any]:
+        info, fingerprint = self.info_and_fingerprint()
+        return super().get_config() | {"info": info.to_json(), "fingerprint": fingerprint}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "Hybrid":
+        config = dict(config)
+        info, fingerprint = (
+            ModelInfo.from_json(config.pop("info"), "the Keras file"),
+            config.pop("fingerprint"),
+        )
+        model = cls(info, info.recipe.get("initializer", "he_normal"), **config)
+        model._described = fingerprint
+        return model
+
+
+_FACE_KINDS = ("face", "regions")
+
+
+def _seen_in(data: Any) -> Seen:
+    """`pairs_dataset` marks its datasets."""
+    return getattr(data, "seen", UNKNOWN_PEOPLE)

@@ -1,153 +1,84 @@
-"""The identity signal, which is not in the paper: each face is embedded alone, and the two are compared.
+"""The identity branch, which is not in the paper: each face is embedded alone, and the two are compared."""
 
-The embedding is a linear map, learned from identity labels, of fixed descriptors: how much gradient points
-in each of eight directions, and what colour there is, in each cell of a grid over every colour region.
-"""
-
-import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import keras
 import numpy as np
 from keras import ops
 
-from hybrid_tf.faces.geometry import CANVAS_WIDTH, LANDMARKS, LUMA, Region
 from hybrid_tf.model.architecture import Architecture
-
-# A direction counts only where it has more than this share of the strongest one.
-_RIVALRY = 0.7
-_CELL, _CELL_STRIDE = 5, 4
-# Of log red, green and blue: brightness, and two stressed differences.
-_OPPONENTS = np.array([[1 / 3, 3, 0], [1 / 3, -3, -3], [1 / 3, 0, 3]], np.float32)
-_DARKEST = 16.0
-_COLOUR_WEIGHT = 0.3
-# What each channel of a cell becomes when the face is flipped.
-_FLIPPED_CHANNELS = np.array([4, 3, 2, 1, 0, 7, 6, 5, 8, 9, 10], np.int32)
-# How far, in pixels, the nose of a typical face lies from the middle.
-_TYPICAL_TURN = 6.0
-# The side of a fully turned face that the camera sees counts 1 + this, and the far side 1 - this.
-_NEAR_SIDE_BONUS = 0.5
+from hybrid_tf.model.descriptors import describe, descriptor_sizes, unit_length
+from hybrid_tf.model.discriminants import adapt_embedding, fit_cohort, fit_embedding
+from hybrid_tf.model.part import Part
 
 
-def describe(crops: Mapping[str, Any], landmarks: Any, regions: Sequence[Region]) -> Any:
-    """The joined descriptors [B, K] of each colour region, or left and right pair. A flip changes none."""
-    # A nose that points right shows more of the left side.
-    turn = (landmarks[:, LANDMARKS.index("nose"), 0] - CANVAS_WIDTH / 2) / _TYPICAL_TURN
-    bonus = ops.reshape(_NEAR_SIDE_BONUS * ops.tanh(turn), (-1, 1, 1, 1))
-    colour = sorted((region for region in regions if region.shape[2] == 3), key=lambda region: region.shape)
-    cells: dict[str, Any] = {}
-    for _, group in itertools.groupby(colour, lambda region: region.shape):
-        names = [region.name for region in group]
-        together = _cells(ops.concatenate([crops[name] for name in names], axis=0))
-        cells.update(zip(names, ops.split(together, len(names)), strict=True))
-    descriptors = []
-    for region in _described(regions):
-        flipped = ops.take(ops.flip(cells[region.mirror], axis=2), _FLIPPED_CHANNELS, axis=3)
-        both = ((1 + bonus) * cells[region.name] + (1 - bonus) * flipped)[:, :, : _grid(region)[1]]
-        descriptors.append(ops.reshape(both, (-1, _descriptor_size(region))))
-    return ops.concatenate(descriptors, axis=1)
+@keras.saving.register_keras_serializable("hybrid_tf")
+class IdentitySignal(Part, keras.Layer):
+    """Maps uint8 crops by region name, and landmarks, to the likeness [B, 1] of each pair's embeddings.
 
-
-def descriptor_sizes(regions: Sequence[Region]) -> list[int]:
-    return [_descriptor_size(region) for region in _described(regions)]
-
-
-def _described(regions: Sequence[Region]) -> list[Region]:
-    return [region for region in regions if region.shape[2] == 3 and region.name <= region.mirror]
-
-
-def _grid(region: Region) -> tuple[int, int]:
-    """The rows and columns of cells that are kept. A region that is its own mirror needs only its left."""
-    rows, columns = ((side - 2 - _CELL) // _CELL_STRIDE + 1 for side in region.shape[:2])
-    return rows, (columns + 1) // 2 if region.name == region.mirror else columns
-
-
-def _descriptor_size(region: Region) -> int:
-    rows, columns = _grid(region)
-    return rows * columns * len(_FLIPPED_CHANNELS)
-
-
-def _cells(crops: Any) -> Any:
-    """From colour crops [B, H, W, 3] to cells [B, rows, columns, 11]."""
-    pixels = ops.transpose(ops.cast(crops, "float32"), (0, 3, 1, 2))
-    grey = sum(share * plane for share, plane in zip(LUMA, ops.unstack(pixels, axis=1), strict=True))
-    height, width = pixels.shape[2:]
-    (smooth_y, slope_y), (smooth_x, slope_x) = _sobel(height), _sobel(width)
-    across = ops.matmul(smooth_y, ops.matmul(grey, slope_x.T))
-    down = ops.matmul(slope_y, ops.matmul(grey, smooth_x.T))
-    half = [across, (across + down) * 0.5**0.5, down, (down - across) * 0.5**0.5]
-    strongest = ops.maximum(
-        ops.maximum(ops.abs(half[0]), ops.abs(half[1])), ops.maximum(ops.abs(half[2]), ops.abs(half[3]))
-    )
-    slopes = ops.stack([*half, *(-slope for slope in half)], axis=1)
-    gradients = ops.sqrt(_pooled(ops.relu(slopes - _RIVALRY * strongest[:, None])))
-
-    colours = _pooled(ops.log(pixels[:, :, 1:-1, 1:-1] + _DARKEST))
-    colours = ops.matmul(colours - ops.mean(colours, axis=(1, 2), keepdims=True), _OPPONENTS)
-    return ops.concatenate([_unit(gradients), _COLOUR_WEIGHT * _unit(colours)], axis=3)
-
-
-def _sobel(length: int) -> tuple[np.ndarray, np.ndarray]:
-    """The two halves of Sobel's filter as matrices [length - 2, length]."""
-    before, here, after = (np.eye(length - 2, length, shift, np.float32) for shift in range(3))
-    return (before + 2 * here + after) / 4, (after - before) / 2
-
-
-def _pooled(planes: Any) -> Any:
-    """The cells' means [B, rows, columns, C] of planes [B, C, H, W]."""
-    down, across = map(_cell_means, planes.shape[2:])
-    return ops.transpose(ops.matmul(down, ops.matmul(planes, across.T)), (0, 2, 3, 1))
-
-
-def _cell_means(length: int) -> np.ndarray:
-    """Row i averages the pixels of cell i."""
-    shifts = [np.eye(length - _CELL + 1, length, shift, np.float32) for shift in range(_CELL)]
-    return np.mean(shifts, axis=0)[::_CELL_STRIDE]
-
-
-def _unit(values: Any) -> Any:
-    axes = tuple(range(1, len(values.shape)))
-    return values * ops.rsqrt(ops.sum(ops.square(values), axis=axes, keepdims=True) + 1e-4)
-
-
-class IdentitySignal(keras.Layer):
-    """Maps faces' uint8 crops, by region name, and landmarks to the feature that joins the relational ones.
-
-    The inputs hold all first faces and then all second, [2B, …], and the feature is [B, 1].
+    The inputs are [2B, …]: all first faces, and then all second. The embedding is a linear map of fixed
+    descriptors. It is fitted in closed form, so gradients leave it alone.
     """
 
-    def __init__(self, architecture: Architecture) -> None:
-        super().__init__(trainable=False)
-        assert architecture.identity
-        self._identity, self._regions = architecture.identity, architecture.regions
-        size = sum(descriptor_sizes(self._regions))
+    def __init__(self, architecture: Architecture, **kwargs: Any) -> None:
+        super().__init__(**kwargs | {"trainable": False})
+        if not architecture.identity:
+            raise ValueError("Expected an architecture with an identity signal. Received: identity=None")
+        self.architecture, self._settings = architecture, architecture.identity
+        self.output_shape = (None, 1)
+        self.build(None)
+
+    def build(self, input_shape: Any) -> None:
+        size, dimensions = (
+            sum(descriptor_sizes(self.architecture.identity_regions)),
+            self._settings.dimensions,
+        )
         self.mean = self.add_weight((size,), "zeros", trainable=False, name="mean")
-        self.kernel = self.add_weight(
-            (size, self._identity.dimensions), "zeros", trainable=False, name="kernel"
-        )
+        self.kernel = self.add_weight((size, dimensions), "zeros", trainable=False, name="kernel")
         # The mean square of each dimension, over the training faces.
-        self.crowding = self.add_weight(
-            (self._identity.dimensions,), "zeros", trainable=False, name="crowding"
-        )
-        self.built = True
+        self.cohort = self.add_weight((dimensions,), "zeros", trainable=False, name="cohort")
+
+    def describe(self, crops: Mapping[str, Any], landmarks: Any) -> Any:
+        return describe(crops, landmarks, self.architecture.identity_regions)
 
     def embed(self, crops: Mapping[str, Any], landmarks: Any) -> Any:
         """Unit vectors [B, D]."""
-        return _unit(ops.matmul(describe(crops, landmarks, self._regions) - self.mean, self.kernel))
+        return unit_length(ops.matmul(self.describe(crops, landmarks) - self.mean, self.kernel))
 
     def compare(self, a: Any, b: Any) -> Any:
-        """A face that resembles many people must resemble the other more to count as the same."""
+        """Cohort normalisation: a face that resembles many people must resemble the other one more."""
         cosine = ops.sum(a * b, axis=1, keepdims=True)
-        chance = self._identity.caution * (self._chance_cosine(a) + self._chance_cosine(b))
-        return self._identity.gain * (cosine - chance - self._identity.centre)
+        cohort = self._settings.cohort_weight * (self._cohort_cosine(a) + self._cohort_cosine(b))
+        return self._settings.gain * (cosine - cohort - self._settings.centre)
 
-    def _chance_cosine(self, embeddings: Any) -> Any:
+    def _cohort_cosine(self, embeddings: Any) -> Any:
         """The root mean square of each face's cosines with the training faces."""
-        return ops.sqrt(ops.sum(self.crowding * ops.square(embeddings), axis=1, keepdims=True))
+        return ops.sqrt(ops.sum(self.cohort * ops.square(embeddings), axis=1, keepdims=True))
 
     def call(self, crops: Mapping[str, Any], landmarks: Any) -> Any:
         return self.compare(*ops.split(self.embed(crops, landmarks), 2))
 
+    @property
+    def is_fitted(self) -> bool:
+        return bool(self.cohort.numpy().any())
+
+    def fit(self, descriptors: np.ndarray, people: np.ndarray) -> None:
+        """Fits the embedding from nothing, on the descriptors [N, K] of faces and whom each shows."""
+        edges = np.cumsum(descriptor_sizes(self.architecture.identity_regions))[:-1]
+        mean, kernel = fit_embedding(np.split(descriptors, edges, axis=1), people, self._settings.dimensions)
+        # Few regions have fewer directions than the embedding has dimensions.
+        kernel = np.pad(kernel, ((0, 0), (0, self._settings.dimensions - kernel.shape[1])))
+        axes, cohort = fit_cohort(descriptors @ kernel - mean @ kernel)
+        self.mean.assign(mean)
+        self.kernel.assign(kernel @ axes)
+        self.cohort.assign(cohort)
+
+    def adapt(self, descriptors: np.ndarray, people: np.ndarray) -> None:
+        """Adjusts a fitted embedding to a few new people."""
+        mean, kernel = adapt_embedding(self.mean.numpy(), self.kernel.numpy(), descriptors, people)
+        self.mean.assign(mean)
+        self.kernel.assign(kernel)
+
     def named_weights(self) -> Iterator[tuple[str, keras.Variable]]:
-        yield from ((f"identity/{weight.name}", weight) for weight in self.weights)
+        return ((f"identity/{weight.name}", weight) for weight in self.weights)

@@ -7,7 +7,7 @@ import functools
 
 import tensorflow as tf
 
-from hybrid_tf.faces.photos import MOST_BYTES, MOST_PIXELS, TOO_MANY_BYTES, TOO_MANY_PIXELS
+from hybrid_tf.faces.photos import MAX_BYTES, MAX_PIXELS, TOO_MANY_BYTES, TOO_MANY_PIXELS
 from hybrid_tf.faces.pixels import BACKDROP, BIT_DEPTHS
 from hybrid_tf.serving.binary import has, length, part
 from hybrid_tf.serving.headers import JPEG, PNG, Header, blank_header, jpeg_header, png_header
@@ -50,7 +50,7 @@ def check_file(encoded: tf.Tensor) -> tuple[tf.Tensor, Header]:
     """Returns what can be seen to be wrong without decoding ("" for nothing), and the header."""
     is_jpeg, start = has(encoded, 0, JPEG), part(encoded, 0, _SIGNATURE_BYTES)
     fault = first_fault(
-        (length(encoded) > MOST_BYTES, TOO_MANY_BYTES),
+        (length(encoded) > MAX_BYTES, TOO_MANY_BYTES),
         (is_jpeg | has(encoded, 0, PNG), ""),
         (encoded == "", "empty file"),
         *(
@@ -69,7 +69,7 @@ def check_file(encoded: tf.Tensor) -> tuple[tf.Tensor, Header]:
     )
     fault = first_fault(
         (fault != "", fault),
-        (header.pixels > MOST_PIXELS, TOO_MANY_PIXELS),
+        (header.pixels > MAX_PIXELS, TOO_MANY_PIXELS),
         (~header.is_whole, "truncated file"),
         (header.is_corrupt, CORRUPT),
         (header.pixels == 0, "corrupt or unsupported header"),

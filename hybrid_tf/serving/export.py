@@ -5,19 +5,19 @@ from pathlib import Path
 import tensorflow as tf
 
 from hybrid_tf.faces import mtcnn
-from hybrid_tf.model.folder import TrainedModel
-from hybrid_tf.model.scoring import PairScorer
+from hybrid_tf.inference.scorer import Scorer
+from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.serving.graph import Served, signatures
 from hybrid_tf.serving.warm_up import write_warm_up
 from hybrid_tf.storage import staged
 
 
-def export(model: TrainedModel, folder: Path, far: float | None = None) -> Path:
+def export(model: Hybrid, folder: Path, far: float | None = None) -> Path:
     """Returns `folder/<next integer>`. It appears whole, since a server loads it as soon as it does."""
     versions = [int(path.name) for path in folder.glob("*") if path.name.isdecimal()]
     target = folder / str(max(versions, default=0) + 1)
     with staged(target) as draft:
-        root = Served(PairScorer(model), model.manifest.architecture, model.manifest.threshold_at(far))
+        root = Served(Scorer(model), model.info.threshold_at(far))
         options = tf.saved_model.SaveOptions(namespace_whitelist=[], experimental_custom_gradients=False)
         tf.saved_model.save(root, str(draft), signatures(root), options)
         # The graph holds MTCNN's weights.

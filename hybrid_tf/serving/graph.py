@@ -5,11 +5,10 @@ from typing import Any
 
 import tensorflow as tf
 
-from hybrid_tf.faces.alignment import PHOTO_SPEC
-from hybrid_tf.faces.finding import blank_faces, find_faces, first_face
-from hybrid_tf.faces.regions import FACES_SPEC
-from hybrid_tf.model.architecture import Architecture
-from hybrid_tf.model.scoring import PairScorer
+from hybrid_tf.faces.alignment import FACES_SPEC, PHOTO_SPEC
+from hybrid_tf.faces.detector import blank_faces, find_faces, first_face
+from hybrid_tf.inference.scorer import Scorer
+from hybrid_tf.inference.thresholds import is_same
 from hybrid_tf.serving.aligned_faces import face_fault
 from hybrid_tf.serving.decoding import FILE_SPEC, check_file, decode
 
@@ -54,17 +53,18 @@ def _from_aligned(face: tf.Tensor, landmarks: tf.Tensor) -> Outputs:
 class Served(tf.Module):
     """The export's root. It keeps the steps of a row, for the embedded server, which decodes with Pillow."""
 
-    def __init__(self, scorer: PairScorer, architecture: Architecture, threshold: float) -> None:
+    def __init__(self, scorer: Scorer, threshold: float) -> None:
         super().__init__()
-        self.weights = scorer.variables
+        self.weights = [weight.value for weight in scorer.model.weights]
         # Traced now, because saving would trace them again and store every network twice.
         self.check_file = check_file.get_concrete_function()
         self.from_pixels = _from_pixels.get_concrete_function()
         self.from_aligned = _from_aligned.get_concrete_function()
-        self.compare = _comparison(scorer, architecture, threshold).get_concrete_function()
+        self.compare = _comparison(scorer, threshold).get_concrete_function()
 
 
-def _comparison(scorer: PairScorer, architecture: Architecture, threshold: float) -> Any:
+def _comparison(scorer: Scorer, threshold: float) -> Any:
+    architecture = scorer.info.architecture
     region_names = [region.name for region in architecture.regions]
 
     @tf.function(input_signature=[_TEXT, _SIDE, _SIDE], autograph=False)
@@ -79,19 +79,22 @@ def _comparison(scorer: PairScorer, architecture: Architecture, threshold: float
         ]
 
         def scored() -> list[tf.Tensor]:
-            scores = scorer.score(*(side[key][None] for side in (a, b) for key in ("face", "landmarks")))
+            faces, landmarks = (tf.stack([a[key], b[key]]) for key in ("face", "landmarks"))
+            both = faces, landmarks, scorer.embed(faces, landmarks)
+            scores = scorer.score(
+                *(scorer.encoded(*(part[row : row + 1] for part in both)) for row in (0, 1))
+            )
             parts = scores.probability, scores.region_votes, scores.identity
             return [tf.reshape(part, blank.shape) for part, blank in zip(parts, blanks, strict=True)]
 
         probability, region_votes, identity = tf.cond(status == OK, scored, lambda: blanks)
         return {
             "probability": probability,
-            # In float64, as the Verifier compares.
-            "same": tf.cast(probability, tf.float64) > tf.constant(threshold, tf.float64),
+            "same": is_same(tf.cast(probability, tf.float64), tf.constant(threshold, tf.float64)),
             "status": status,
             "face_counts": tf.stack([a["count"], b["count"]]),
             "boxes": tf.stack([a["box"], b["box"]]),
-            "region_names": tf.constant(region_names),
+            "region_names": tf.constant(region_names, tf.string),
             "region_votes": region_votes,
             "identity": identity,
         }

@@ -12,7 +12,7 @@ from pathlib import Path
 import uvicorn
 
 from hybrid_tf.errors import HybridTFError
-from hybrid_tf.model.folder import TrainedModel
+from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.serving.app import create_app
 from hybrid_tf.serving.export import export
 from hybrid_tf.serving.hosts import AllowedHosts
@@ -31,7 +31,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def serve(
-    model: TrainedModel,
+    model: Hybrid,
     far: float | None,
     listener: socket.socket,
     queue: WorkQueue,

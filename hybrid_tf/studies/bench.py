@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -11,21 +11,22 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from hybrid_tf.data.samples import Samples, with_dropout
 from hybrid_tf.data.sampling import TRAINING_SPLITS, Pairs, draw_distinct_pairs
 from hybrid_tf.errors import HybridTFError
-from hybrid_tf.model.architecture import Architecture
-from hybrid_tf.model.hybrid import Heads, same_probability
+from hybrid_tf.model.heads import Heads, same_probability
+from hybrid_tf.model.info import THRESHOLD
+from hybrid_tf.model.relational import RelationalFeatures
 from hybrid_tf.storage import read_arrays, write_arrays, write_json
-from hybrid_tf.training.batches import Samples, with_dropout
 from hybrid_tf.training.convnet_stage import train_convnets
 from hybrid_tf.training.features import FeatureExtractor, standardisation
-from hybrid_tf.training.fitting import Fit, Fitted
-from hybrid_tf.training.rbm_stage import THRESHOLD, VOTES_OBJECTIVE, feature_samples, pool_pairs
+from hybrid_tf.training.fitting import Fit
+from hybrid_tf.training.rbm_stage import VOTES_OBJECTIVE, feature_samples, pool_pairs
 from hybrid_tf.training.run import Run
 
 # So that the few people with many photos do not make up most of the test.
-_MOST_PHOTOS_TESTED = 5
-_TEST_PAIRS_A_VALIDATION_PAIR = 4
+_MAX_PHOTOS_TESTED = 5
+_TEST_PAIRS_PER_VALIDATION_PAIR = 4
 
 
 class Features(NamedTuple):
@@ -39,23 +40,17 @@ class Features(NamedTuple):
         return Features(*map(function, self))
 
 
-def convnet_outputs(
-    architecture: Architecture, convnets: Sequence[Fitted], features: np.ndarray
-) -> np.ndarray:
+def convnet_outputs(convnets: RelationalFeatures, features: np.ndarray) -> np.ndarray:
     """The output neurons' answers [N, R, 8, 1] to their last hidden layers."""
-    neurons = [
-        fitted.weights[-2:]
-        for network, fitted in zip(architecture.networks, convnets, strict=True)
-        for _ in network.regions
-    ]
-    return np.stack(
-        [np.tanh(features[:, at] @ kernel + bias) for at, (kernel, bias) in enumerate(neurons)], axis=1
-    )
+    return np.concatenate([convnets.region_outputs(batch) for batch in _batches(features)])[..., None]
+
+
+def _batches(features: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(features, -(-len(features) // 256))
 
 
 def votes_in_batches(heads: Heads, features: np.ndarray) -> np.ndarray:
-    batches = np.array_split(features, -(-len(features) // 256))
-    return np.concatenate([heads({"features": batch}) for batch in batches])
+    return np.concatenate([heads({"features": batch}) for batch in _batches(features)])
 
 
 @dataclass(frozen=True)
@@ -89,8 +84,12 @@ class Bench:
             raise HybridTFError(f"{self.folder}: was made with other people; choose another --output")
 
     @functools.cached_property
-    def convnets(self) -> list[Fitted]:
-        return train_convnets(self.run, self.strategy)
+    def convnets(self) -> RelationalFeatures:
+        return self.trained_convnets(self.relational)
+
+    def trained_convnets(self, run: Run) -> RelationalFeatures:
+        train_convnets(run, self.strategy, model := run.blank_model())
+        return model.convnets[0]
 
     @functools.cached_property
     def pairs(self) -> dict[str, Pairs]:
@@ -98,9 +97,9 @@ class Bench:
         albums: dict[object, list[int]] = {}
         for face in rng.permutation(len(people)):
             albums.setdefault(people[face], []).append(face)
-        faces = np.concatenate([album[:_MOST_PHOTOS_TESTED] for album in albums.values()])
+        faces = np.concatenate([album[:_MAX_PHOTOS_TESTED] for album in albums.values()])
         a, b, same = draw_distinct_pairs(
-            people[faces], _TEST_PAIRS_A_VALIDATION_PAIR * self.run.recipe.validation_pairs, rng
+            people[faces], _TEST_PAIRS_PER_VALIDATION_PAIR * self.run.recipe.validation_pairs, rng
         )
         return {
             "rbm": pool_pairs(self.run),
@@ -115,9 +114,7 @@ class Bench:
 
     @functools.cached_property
     def outputs(self) -> Features:
-        return self.hidden.map(
-            functools.partial(convnet_outputs, self.run.recipe.architecture, self.convnets)
-        )
+        return self.hidden.map(functools.partial(convnet_outputs, self.convnets))
 
     @property
     def tested_on(self) -> str:
@@ -149,7 +146,9 @@ class Bench:
         assert recipe.feature_pool
         run.seed_initial_weights(name)
         with self.strategy.scope():
-            head = Heads(replace(recipe.architecture, hidden_units=hidden_units), 1, shape=shape)
+            head = Heads(
+                replace(recipe.architecture, hidden_units=hidden_units, heads=1), feature_shape=shape
+            )
         # Fewer features are scaled up, so that a pair's length stays what the learning rate suits.
         deviation = recipe.feature_pool.deviation * np.sqrt(self.hidden.rbm[0].size / np.prod(shape))
         head.standardise_by(*standardisation(features.rbm, deviation))
@@ -166,5 +165,6 @@ class Bench:
 
         validation = samples("validation", np.arange(len(features.validation)))
         fit = Fit(self.folder, name, recipe.rbm)
-        head.set_weights(fit.run(head, VOTES_OBJECTIVE, training, validation, lambda pairs: None).weights)
+        fit.run(head, VOTES_OBJECTIVE, training, validation, lambda pairs: None)
+        fit.load_best(head)
         return np.asarray(same_probability(votes_in_batches(head, features.test)))

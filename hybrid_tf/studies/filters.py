@@ -44,11 +44,11 @@ def _relation(responses: np.ndarray) -> str:
 
 def _starting_pairs(run: Run) -> Iterator[tuple[str, np.ndarray]]:
     """Each network's filter pairs before any training, its warm start's included."""
-    for jobs in network_groups(run).values():
-        pairs = filter_pairs(jobs[0].untrained_convnet().get_weights()[0])
-        for job in jobs[bool(run.recipe.warm_start) :]:
-            copies = job.network.crop_shape[2] // pairs.shape[-1]
-            yield job.network.name, np.repeat(pairs, copies, axis=-1) / copies
+    for tasks in network_groups(run).values():
+        pairs = filter_pairs(tasks[0].untrained_convnet().steps[0].kernel.numpy())
+        for task in tasks[bool(run.recipe.warm_start) :]:
+            copies = task.network.crop_shape[2] // pairs.shape[-1]
+            yield task.network.name, np.repeat(pairs, copies, axis=-1) / copies
 
 
 def _crops(run: Run, network: Network) -> np.ndarray:
@@ -66,9 +66,9 @@ def study(bench: Bench) -> Findings:
     trained: dict[str, list[str]] = {}
     untrained: dict[str, list[str]] = {}
     shown: dict[int, dict[str, np.ndarray]] = {}
-    for network, fitted in zip(bench.run.recipe.architecture.networks, bench.convnets, strict=True):
+    for network, convnet in zip(bench.run.recipe.architecture.networks, bench.convnets.convnets, strict=True):
         pairs, start, crops = (
-            filter_pairs(fitted.weights[0]),
+            filter_pairs(convnet.steps[0].kernel.numpy()),
             starts[network.name],
             _crops(bench.run, network),
         )

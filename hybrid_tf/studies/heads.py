@@ -8,13 +8,14 @@ import numpy as np
 from keras import ops
 
 from hybrid_tf.layers import ClassificationRBM
-from hybrid_tf.model.hybrid import Classifier, Heads, Hybrid
+from hybrid_tf.model.heads import Classifier, Heads
+from hybrid_tf.model.info import THRESHOLD
 from hybrid_tf.studies.bench import Bench, votes_in_batches
 from hybrid_tf.studies.findings import Cell, Claim, Findings
+from hybrid_tf.training.convnet_stage import train_convnets
 from hybrid_tf.training.features import FeatureExtractor
-from hybrid_tf.training.fitting import Fitted
 from hybrid_tf.training.joint_stage import fine_tune
-from hybrid_tf.training.rbm_stage import THRESHOLD, Top, joined_head_weights, train_rbms
+from hybrid_tf.training.rbm_stage import Top, train_rbms
 
 _STEPS = ("pre-trained", "fine-tuned", "averaged")
 _PAPER = {
@@ -49,21 +50,16 @@ def _by_head(heads: Heads, features: np.ndarray) -> np.ndarray:
 def _probabilities(bench: Bench, name: str) -> np.ndarray:
     """[2, N, heads], before and after fine-tuning."""
     run, top = bench.relational, Top(_CLASSIFIERS[name], f"studies/heads/{name}/")
-    architecture, trained = (
-        run.recipe.architecture,
-        train_rbms(run, bench.strategy, bench.convnets, None, top),
-    )
-    heads = Heads(architecture, len(trained), top.classifier)
-    heads.set_weights(joined_head_weights(trained))
-    tuned = []
-    for fitted in fine_tune(run, bench.strategy, bench.convnets, None, trained, top):
-        hybrid = Hybrid(architecture, classifier=top.classifier)
-        hybrid.set_weights(fitted.weights)
-        extractor = FeatureExtractor(
-            run, [Fitted([], each.get_weights()) for each in hybrid.features.convnets]
-        )
-        tuned.append(_by_head(hybrid.heads, extractor.extract(run.data.split("test"), bench.pairs["test"])))
-    return np.stack([_by_head(heads, bench.hidden.test), np.hstack(tuned)])
+    model = run.blank_model(classifier=top.classifier)
+    train_convnets(run, bench.strategy, model)
+    train_rbms(run, bench.strategy, model, top)
+    before = [_by_head(heads, bench.hidden.test) for heads in model.heads]
+    fine_tune(run, bench.strategy, model, top)
+    after = [
+        _by_head(heads, FeatureExtractor(run, convnets).extract(run.data.split("test"), bench.pairs["test"]))
+        for convnets, heads in zip(model.convnets, model.heads, strict=True)
+    ]
+    return np.stack([np.hstack(before), np.hstack(after)])
 
 
 def study(bench: Bench) -> Findings:

@@ -12,7 +12,7 @@ from hybrid_tf.training.train import alone_in
 
 def run_study(name: str, bench: Bench) -> Path:
     """Returns the table's file. The findings and the plot are beside it."""
-    if not bench.run.recipe.feature_pool:
+    if not (bench.run.recipe.feature_pool and bench.run.recipe.regions):
         raise HybridTFError(f"--recipe {bench.run.recipe.name}: keeps no features to study; choose fast")
     with alone_in(bench.run):
         bench.claim_cache()

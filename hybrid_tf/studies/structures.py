@@ -8,7 +8,7 @@ import numpy as np
 from hybrid_tf.model.structures import STRUCTURES
 from hybrid_tf.studies.bench import Bench, convnet_outputs
 from hybrid_tf.studies.findings import Cell, Claim, Findings
-from hybrid_tf.training.convnet_stage import network_groups, train_convnets, train_jobs
+from hybrid_tf.training.convnet_stage import network_groups, train_tasks
 from hybrid_tf.training.features import FeatureExtractor
 from hybrid_tf.training.run import Run
 
@@ -43,27 +43,28 @@ def _variant(bench: Bench, structure: str, repeat: int) -> Run:
 
 
 def _share_right(bench: Bench, run: Run) -> np.ndarray:
-    convnets = train_convnets(run, bench.strategy)
+    convnets = bench.trained_convnets(run)
     features = FeatureExtractor(run, convnets).extract(run.data.split("test"), bench.pairs["test"])
-    outputs = convnet_outputs(run.recipe.architecture, convnets, features)
+    outputs = convnet_outputs(convnets, features)
     return bench.is_right(outputs.mean(axis=(2, 3)) > 0).mean(axis=1)
 
 
 def study(bench: Bench) -> Findings:
     runs = {name: [_variant(bench, name, repeat) for repeat in range(bench.repeats)] for name in STRUCTURES}
-    jobs = []
+    tasks = []
     for run in (run for repeats in runs.values() for run in repeats):
         run.folder.mkdir(parents=True, exist_ok=True)
-        jobs += [job for group in network_groups(run).values() for job in group]
-    train_jobs(jobs, bench.strategy)
+        tasks += [task for group in network_groups(run).values() for task in group]
+    train_tasks(tasks, bench.strategy)
 
     trials, curves = {}, {}
     for name, repeats in runs.items():
         keys = [f"structures/{run.folder.name}-{len(run.recipe.regions)}" for run in repeats]
         measures = [functools.partial(_share_right, bench, run) for run in repeats]
         trials[name] = np.stack(list(map(bench.cached, keys, measures)))
-        fits = [fitted for run in repeats for fitted in train_convnets(run, bench.strategy)]
-        accuracies = np.array([[score.training_accuracy for score in fitted.scores] for fitted in fits])
+        groups = [group for run in repeats for group in network_groups(run).values()]
+        histories = [task.fit.history() for group in groups for task in group]
+        accuracies = np.array([[epoch.training_accuracy for epoch in history] for history in histories])
         curves[name] = np.round(100 * accuracies.mean(axis=0), 2).tolist()
     recipe = runs["S0"][0].recipe
     regions = (

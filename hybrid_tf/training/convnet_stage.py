@@ -8,19 +8,21 @@ import keras
 import tensorflow as tf
 from keras import ops
 
+from hybrid_tf.data.samples import Samples
 from hybrid_tf.model.architecture import Network
-from hybrid_tf.model.convnet import build_convnet, start_from_grey
+from hybrid_tf.model.convnet import ConvNet, copy_weights
+from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.progress import progress_bar
 from hybrid_tf.runtime import usable_cores
-from hybrid_tf.training.batches import Samples
+from hybrid_tf.training.checkpoint import History
 from hybrid_tf.training.crop_bank import CropBank
 from hybrid_tf.training.devices import is_one_cpu
-from hybrid_tf.training.fitting import Advance, Fit, Fitted, Objective
+from hybrid_tf.training.fitting import Advance, Fit, Objective
 from hybrid_tf.training.run import Run
 from hybrid_tf.training.workers import train_side_by_side
 
 # Each worker holds up to 1 GB of faces.
-_MOST_WORKERS = 8
+_MAX_WORKERS = 8
 
 
 def _squared_loss(labels: Any, outputs: Any) -> Any:
@@ -32,19 +34,19 @@ def _sign_agrees(labels: Any, outputs: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class ConvNetJob:
+class ConvNetTask:
     run: Run
     fit: Fit
     network: Network
-    warm_start: Fit | None = None
+    warm_start: "ConvNetTask | None" = None
 
     @property
     def is_ready(self) -> bool:
-        return not (self.warm_start and self.warm_start.pairs_left())
+        return not (self.warm_start and self.warm_start.fit.pairs_left())
 
-    def untrained_convnet(self) -> keras.Sequential:
+    def untrained_convnet(self) -> ConvNet:
         self.run.seed_initial_weights(self.fit.name)
-        return build_convnet(self.network.structure, self.network.crop_shape, self.run.recipe.initializer)
+        return ConvNet(self.network.structure, self.network.crop_shape, self.run.recipe.initializer)
 
     def train(self, advance: Advance, strategy: tf.distribute.Strategy | None = None) -> None:
         run, recipe, network = self.run, self.run.recipe, self.network
@@ -52,9 +54,13 @@ class ConvNetJob:
         with (strategy or tf.distribute.get_strategy()).scope():
             convnet = self.untrained_convnet()
         if self.warm_start:
-            start_from_grey(self.warm_start.so_far().weights, convnet)
+            grey = ConvNet(network.structure, self.warm_start.network.crop_shape, "zeros")
+            self.warm_start.fit.load_best(grey)
+            convnet.start_from_grey(grey)
         if parent := run.parent_model():
-            convnet.set_weights(parent.convnet_weights(0)[recipe.architecture.networks.index(network)])
+            copy_weights(
+                [parent.convnets[0].convnets[parent.architecture.networks.index(network)]], [convnet]
+            )
 
         people = run.data.split("convnet")
         bank, validation_bank = (
@@ -77,19 +83,20 @@ class ConvNetJob:
         )
 
 
-def network_groups(run: Run) -> dict[str, list[ConvNetJob]]:
-    """Jobs that need no other group's. A warm start is one grey network for all of a place's scales."""
+def network_groups(run: Run) -> dict[str, list[ConvNetTask]]:
+    """Tasks that need no other group's. A warm start is one grey network for all of a place's scales."""
     recipe = run.recipe
     members: dict[str, list[Network]] = {}
     for network in recipe.architecture.networks:
         members.setdefault(network.place if recipe.warm_start else network.name, []).append(network)
-    groups: dict[str, list[ConvNetJob]] = {name: [] for name in members}
+    groups: dict[str, list[ConvNetTask]] = {name: [] for name in members}
     for name, networks in members.items():
-        warm = Fit(run.folder, f"warm_starts/{name}", recipe.warm_start) if recipe.warm_start else None
-        if warm:
+        warm = None
+        if recipe.warm_start:
             regions = dict.fromkeys(region.in_grey for network in networks for region in network.regions)
-            groups[name].append(ConvNetJob(run, warm, Network(tuple(regions), networks[0].structure)))
-        groups[name] += [ConvNetJob(run, _fit_of(run, network), network, warm) for network in networks]
+            fit = Fit(run.folder, f"warm_starts/{name}", recipe.warm_start)
+            groups[name].append(warm := ConvNetTask(run, fit, Network(tuple(regions), networks[0].structure)))
+        groups[name] += [ConvNetTask(run, _fit_of(run, network), network, warm) for network in networks]
     return groups
 
 
@@ -99,31 +106,35 @@ def _fit_of(run: Run, network: Network) -> Fit:
 
 def train_groups(run: Run, strategy: tf.distribute.Strategy, names: Iterable[str]) -> None:
     groups = network_groups(run)
-    train_jobs([job for name in names for job in groups[name]], strategy)
+    train_tasks([task for name in names for task in groups[name]], strategy)
 
 
-def train_jobs(jobs: Iterable[ConvNetJob], strategy: tf.distribute.Strategy) -> None:
-    left = [job for job in jobs if job.fit.pairs_left()]
-    # The long jobs first, so that no core idles at the end.
-    left.sort(key=lambda job: job.warm_start is not None)
-    with progress_bar("Stage 1, ConvNets", sum(job.fit.pairs_left() for job in left)) as bar:
-        for job in _train_all(left, strategy, bar.advance):
-            bar.say(f"{job.fit.name}: {job.fit.so_far()}")
+def train_tasks(tasks: Iterable[ConvNetTask], strategy: tf.distribute.Strategy) -> None:
+    left = [task for task in tasks if task.fit.pairs_left()]
+    # The long tasks first, so that no core idles at the end.
+    left.sort(key=lambda task: task.warm_start is not None)
+    with progress_bar("Stage 1, ConvNets", sum(task.fit.pairs_left() for task in left)) as bar:
+        for task in _train_all(left, strategy, bar.advance):
+            bar.say(f"{task.fit.name}: {task.fit.history()}")
 
 
-def train_convnets(run: Run, strategy: tf.distribute.Strategy) -> list[Fitted]:
-    """Returns a result for each of the architecture's networks."""
+def train_convnets(run: Run, strategy: tf.distribute.Strategy, model: Hybrid) -> list[History]:
+    """Trains the model's ConvNets, and returns each network's history. Every hybrid starts from the same."""
     train_groups(run, strategy, network_groups(run))
-    return [_fit_of(run, network).so_far() for network in run.recipe.architecture.networks]
+    fits = [_fit_of(run, network) for network in model.architecture.networks]
+    for branch in model.convnets:
+        for fit, convnet in zip(fits, branch.convnets, strict=True):
+            fit.load_best(convnet)
+    return [fit.history() for fit in fits]
 
 
 def _train_all(
-    jobs: list[ConvNetJob], strategy: tf.distribute.Strategy, advance: Advance
-) -> Iterator[ConvNetJob]:
-    workers = min(usable_cores(), _MOST_WORKERS, len(jobs))
+    tasks: list[ConvNetTask], strategy: tf.distribute.Strategy, advance: Advance
+) -> Iterator[ConvNetTask]:
+    workers = min(usable_cores(), _MAX_WORKERS, len(tasks))
     if workers > 1 and is_one_cpu(strategy):
-        yield from train_side_by_side(jobs, workers, advance)
+        yield from train_side_by_side(tasks, workers, advance)
         return
-    for job in jobs:
-        job.train(advance, strategy)
-        yield job
+    for task in tasks:
+        task.train(advance, strategy)
+        yield task

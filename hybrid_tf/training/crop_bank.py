@@ -6,15 +6,15 @@ import numpy as np
 import tensorflow as tf
 
 from hybrid_tf.data.prepared import Split
+from hybrid_tf.data.samples import Samples
 from hybrid_tf.data.sampling import Pairs
 from hybrid_tf.faces.geometry import REGIONS
 from hybrid_tf.model.architecture import Contrast, Network
 from hybrid_tf.model.convnet import crop_normaliser
-from hybrid_tf.model.modes import MODES
-from hybrid_tf.storage import spilled
-from hybrid_tf.training.batches import Samples
+from hybrid_tf.model.modes import MODES, mode_views
+from hybrid_tf.storage import to_memmap
 
-_FACES_AT_ONCE = 64
+_BATCH_SIZE = 64
 
 
 class CropBank:
@@ -25,15 +25,15 @@ class CropBank:
     ) -> None:
         self._region_count = len(network.regions)
         names, mirrors = network.names_with_mirrors()
-        self._mirrors = np.array(mirrors)
+        self._views = mode_views(mirrors)
         crop, normaliser = split.cropper([REGIONS[name] for name in names]), crop_normaliser(contrast)
 
         @tf.function(reduce_retracing=True, autograph=False)
         def normalise(crops: list[tf.Tensor]) -> tf.Tensor:
             return tf.cast(tf.stack([normaliser(each) for each in crops], axis=1), tf.float16)
 
-        batches = map(crop, split.in_batches(_FACES_AT_ONCE))
-        self._crops = spilled(
+        batches = map(crop, split.in_batches(_BATCH_SIZE))
+        self._crops = to_memmap(
             (normalise([crops[name] for name in names]).numpy() for crops in batches), scratch
         )
 
@@ -56,12 +56,7 @@ class CropBank:
 
     def stack(self, pairs: Pairs, regions: np.ndarray, modes: np.ndarray) -> np.ndarray:
         """A ConvNet's input [B, H, W, 2C], given each pair's region number and mode number."""
-        exchange, flip_first, flip_second = np.array(MODES)[modes].T
-        first = self._view(np.where(exchange, pairs.b, pairs.a), regions, flip_first)
-        second = self._view(np.where(exchange, pairs.a, pairs.b), regions, flip_second)
-        return np.concatenate([first, second], axis=3)
-
-    def _view(self, faces: np.ndarray, regions: np.ndarray, flip: np.ndarray) -> np.ndarray:
-        crops = self._crops[faces, np.where(flip, self._mirrors[regions], regions)]
-        crops[flip] = crops[flip, :, ::-1]
-        return crops
+        side, region, flipped = (part[regions, modes] for part in self._views)
+        crops = self._crops[np.where(side, pairs.b[:, None], pairs.a[:, None]), region]
+        crops[flipped == 1] = crops[flipped == 1][:, :, ::-1]
+        return np.concatenate([crops[:, 0], crops[:, 1]], axis=3)

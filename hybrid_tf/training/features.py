@@ -7,47 +7,47 @@ import tensorflow as tf
 
 from hybrid_tf.data.prepared import Split
 from hybrid_tf.data.sampling import Pairs
-from hybrid_tf.model.fixed_features import FixedFeatures
-from hybrid_tf.model.hybrid import feature_shape
-from hybrid_tf.model.scoring import PAIRS_AT_ONCE
+from hybrid_tf.inference.fast_features import fast_features
+from hybrid_tf.inference.scorer import PAIR_BATCH_SIZE
+from hybrid_tf.model.relational import RelationalFeatures
 from hybrid_tf.progress import progress_bar
-from hybrid_tf.storage import read_arrays, spilled, write_arrays
-from hybrid_tf.training.fitting import Advance, Fitted
+from hybrid_tf.storage import read_arrays, to_memmap, write_arrays
+from hybrid_tf.training.fitting import Advance
 from hybrid_tf.training.run import Run
 
 # What a kill can lose.
-_PAIRS_A_FILE = 1_000
+_PAIRS_PER_FILE = 1_000
 
 
 class FeatureExtractor:
-    def __init__(self, run: Run, convnets: list[Fitted]) -> None:
-        self._run = run
-        self._architecture = run.recipe.architecture
-        self.convnets = FixedFeatures(self._architecture, [fitted.weights for fitted in convnets])
+    def __init__(self, run: Run, convnets: RelationalFeatures) -> None:
+        self._run, self._architecture = run, convnets.architecture
         crops = {
             region.name: tf.TensorSpec((None, *region.shape), tf.uint8)
             for region in self._architecture.regions
         }
-        self._extract = tf.function(lambda x: tf.cast(self.convnets(x), tf.float16), [crops], autograph=False)
+        self._extract = tf.function(
+            lambda x: tf.cast(fast_features(convnets, x), tf.float16), [crops], autograph=False
+        )
 
     def extract(self, split: Split, pairs: Pairs, advance: Advance = lambda pairs: None) -> np.ndarray:
         """Returns float16 [N, R, 8, F]."""
         crop = split.cropper(self._architecture.regions)
 
         def batches() -> Iterator[np.ndarray]:
-            for start in range(0, len(pairs.same), PAIRS_AT_ONCE):
-                a, b, _ = pairs.take(slice(start, start + PAIRS_AT_ONCE))
+            for start in range(0, len(pairs.same), PAIR_BATCH_SIZE):
+                a, b, _ = pairs.take(slice(start, start + PAIR_BATCH_SIZE))
                 yield self._extract(crop(np.concatenate([a, b]))).numpy()
                 advance(len(a))
 
-        return spilled(batches(), self._run.folder)
+        return to_memmap(batches(), self._run.folder)
 
     def stored(self, split_name: str, pairs: Pairs) -> np.ndarray:
         """As `extract`, through files in the run's folder."""
-        features = np.empty((len(pairs.same), *feature_shape(self._architecture)), np.float16)
+        features = np.empty((len(pairs.same), *self._architecture.feature_shape), np.float16)
         files = {
-            self._run.folder / "features" / f"{split_name}_{start}.npz": slice(start, start + _PAIRS_A_FILE)
-            for start in range(0, len(features), _PAIRS_A_FILE)
+            self._run.folder / "features" / f"{split_name}_{start}.npz": slice(start, start + _PAIRS_PER_FILE)
+            for start in range(0, len(features), _PAIRS_PER_FILE)
         }
         left = sum(len(features[rows]) for path, rows in files.items() if not path.exists())
         with progress_bar(f"Stage 2, features of {split_name} pairs", left) as bar:

@@ -1,24 +1,21 @@
 """Keras `fit`, an epoch at a time, keeping the best epoch and surviving a kill. Every stage uses it."""
 
-import json
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import keras
-import numpy as np
 
-from hybrid_tf.errors import HybridTFError
-from hybrid_tf.storage import read_arrays, write_arrays, writing_to
-from hybrid_tf.training.batches import Samples
+from hybrid_tf.data.samples import Samples
+from hybrid_tf.model.recipe import Schedule
+from hybrid_tf.storage import writing_to
+from hybrid_tf.training.checkpoint import Checkpoint, Epoch, History
 from hybrid_tf.training.optimizers import optimizer_for
-from hybrid_tf.training.recipes import Schedule
 
 # Told how many more pairs are done.
 Advance = Callable[[int], None]
-_STEPS_A_CALL = 32
+_STEPS_PER_CALL = 32
 
 
 @dataclass(frozen=True)
@@ -30,36 +27,6 @@ class Objective:
 
 
 @dataclass(frozen=True)
-class Score:
-    """On the validation people after `epoch` epochs. Epoch 0 is the starting point."""
-
-    epoch: int
-    loss: float
-    accuracy: float
-    training_accuracy: float | None = None
-
-
-@dataclass(frozen=True)
-class Fitted:
-    """The scores of the epochs so far, and the weights of the best."""
-
-    scores: list[Score]
-    weights: list[np.ndarray]
-
-    @property
-    def best(self) -> Score:
-        return min(self.scores, key=lambda score: score.loss)
-
-    @property
-    def epochs(self) -> int:
-        return self.scores[-1].epoch if self.scores else 0
-
-    def __str__(self) -> str:
-        kept = f"epoch {self.best.epoch} of {self.epochs}" if self.best.epoch else "its starting weights"
-        return f"validation accuracy {self.best.accuracy:.1%}, kept {kept}"
-
-
-@dataclass(frozen=True)
 class Fit:
     """One model's training within a run. `name` is its checkpoint's path in the run, and its log's."""
 
@@ -67,33 +34,18 @@ class Fit:
     name: str
     schedule: Schedule
 
-    @property
-    def _checkpoint(self) -> Path:
-        return self.run_folder / f"{self.name}.npz"
+    def _checkpoint(self) -> Checkpoint:
+        return Checkpoint(self.run_folder / f"{self.name}.npz", self.schedule.epochs)
 
-    def _read(self) -> tuple[Fitted, list[np.ndarray]]:
-        """What is done, and the variables from which to go on."""
-        if not self._checkpoint.exists():
-            return Fitted([], []), []
-        arrays = read_arrays(self._checkpoint)
-        scores = [Score(**score) for score in json.loads(str(arrays["scores"]))]
-        best, state = (
-            [arrays[key] for key in arrays if key.startswith(kind)] for kind in ("best/", "state/")
-        )
-        return Fitted(scores, best), state
-
-    def _write(self, fitted: Fitted, state: Sequence[keras.Variable]) -> None:
-        # One file, so that the best weights, the scores and the optimizer can never disagree.
-        arrays: dict[str, Any] = {"scores": json.dumps([asdict(score) for score in fitted.scores])}
-        arrays |= {f"best/{index}": array for index, array in enumerate(fitted.weights)}
-        arrays |= {f"state/{index}": variable.numpy() for index, variable in enumerate(state)}
-        write_arrays(self._checkpoint, arrays)
-
-    def so_far(self) -> Fitted:
-        return self._read()[0]
+    def history(self) -> History:
+        return self._checkpoint().history
 
     def pairs_left(self) -> int:
-        return (self.schedule.epochs - self.so_far().epochs) * self.schedule.pairs
+        return (self.schedule.epochs - self.history().epochs) * self.schedule.pairs
+
+    def load_best(self, model: keras.Model) -> None:
+        """Gives a model of the kind that was trained the weights of the best epoch."""
+        self._checkpoint().load_best(model)
 
     def run(
         self,
@@ -103,7 +55,7 @@ class Fit:
         validation: Samples,
         advance: Advance,
         may_keep_start: bool = False,
-    ) -> Fitted:
+    ) -> None:
         """Runs the epochs that are left, under the strategy that `model` was built in.
 
         Args:
@@ -111,25 +63,24 @@ class Fit:
             may_keep_start: Whether the starting weights compete for the best epoch.
         """
         schedule, replicas = self.schedule, model.distribute_strategy.num_replicas_in_sync
-        fitted, state = self._read()
-        epochs = range(fitted.epochs, schedule.epochs)
+        checkpoint = self._checkpoint()
+        epochs = range(checkpoint.history.epochs, schedule.epochs)
         if not epochs:
-            return fitted
+            return
         batches = training(epochs[0]).dataset(schedule.batch_size, replicas)
-        variables = self._compile(model, objective, len(batches))
-        for variable, value in zip(variables, state, strict=False):
-            variable.assign(value)
+        self._compile(model, objective, len(batches))
+        checkpoint.resume(model)
         validation_batches = validation.dataset(schedule.batch_size, replicas)
         log_folder = self.run_folder / "logs" / self.name
 
-        if may_keep_start and not fitted.scores:
+        if may_keep_start and not checkpoint.history:
             logs = model.evaluate(validation_batches, verbose=0, return_dict=True)
-            fitted = Fitted([Score(0, logs["loss"], logs["accuracy"])], model.get_weights())
+            checkpoint.enter(model, Epoch(0, logs["loss"], logs["accuracy"]))
         for epoch in epochs:
             if epoch > epochs[0]:
                 batches = training(epoch).dataset(schedule.batch_size, replicas)
             with writing_to(log_folder):
-                logs = model.fit(
+                model.fit(
                     batches,
                     validation_data=validation_batches,
                     initial_epoch=epoch,
@@ -139,33 +90,23 @@ class Fit:
                     callbacks=[
                         keras.callbacks.TensorBoard(str(log_folder), write_graph=False),
                         _Progress(schedule.pairs, len(batches), advance),
+                        checkpoint,
                     ],
-                ).history
-            score = Score(epoch + 1, logs["val_loss"][0], logs["val_accuracy"][0], logs["accuracy"][0])
-            if not math.isfinite(score.loss):
-                raise HybridTFError(
-                    f"{self._checkpoint}: training diverged; start a new run with another --seed"
                 )
-            improved = not fitted.scores or score.loss < fitted.best.loss
-            fitted = Fitted([*fitted.scores, score], model.get_weights() if improved else fitted.weights)
-            self._write(fitted, variables if score.epoch < schedule.epochs else [])
-        return fitted
 
-    def _compile(self, model: keras.Model, objective: Objective, steps: int) -> list[keras.Variable]:
-        """Returns every variable that training changes."""
+    def _compile(self, model: keras.Model, objective: Objective, steps: int) -> None:
         with model.distribute_strategy.scope():
             optimizer = optimizer_for(self.schedule, steps)
             optimizer.build(model.trainable_variables)
             # Several steps a call crash under MirroredStrategy, and repay their tracing only in long epochs.
-            grouped = model.distribute_strategy.num_replicas_in_sync == 1 and steps >= 10 * _STEPS_A_CALL
+            grouped = model.distribute_strategy.num_replicas_in_sync == 1 and steps >= 10 * _STEPS_PER_CALL
             model.compile(
                 optimizer,
                 objective.loss,
                 metrics=[keras.metrics.MeanMetricWrapper(objective.accuracy, name="accuracy")],
-                steps_per_execution=_STEPS_A_CALL if grouped else 1,
+                steps_per_execution=_STEPS_PER_CALL if grouped else 1,
                 jit_compile=False,  # XLA is slower on CPUs.
             )
-        return [*model.weights, *optimizer.variables]
 
 
 class _Progress(keras.callbacks.Callback):

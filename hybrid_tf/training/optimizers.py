@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from hybrid_tf.training.recipes import Schedule
+from hybrid_tf.model.recipe import Schedule
 
 
 class FusedAdam(keras.optimizers.Adam):
@@ -27,12 +27,12 @@ class FusedAdam(keras.optimizers.Adam):
         )
 
 
-def optimizer_for(schedule: Schedule, steps_an_epoch: int) -> keras.Optimizer:
+def optimizer_for(schedule: Schedule, steps_per_epoch: int) -> keras.Optimizer:
     schedules = keras.optimizers.schedules
     if schedule.decay == "cosine":
-        rate = schedules.CosineDecay(schedule.learning_rate, schedule.epochs * steps_an_epoch)
+        rate = schedules.CosineDecay(schedule.learning_rate, schedule.epochs * steps_per_epoch)
     else:
         rate = schedules.ExponentialDecay(
-            schedule.learning_rate, steps_an_epoch, schedule.decay, staircase=True
+            schedule.learning_rate, steps_per_epoch, schedule.decay, staircase=True
         )
     return {"sgd": keras.optimizers.SGD, "adam": FusedAdam}[schedule.optimizer](rate)

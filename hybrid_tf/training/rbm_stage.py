@@ -2,25 +2,26 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 from keras import ops
 
+from hybrid_tf.data.samples import Samples, with_dropout
 from hybrid_tf.data.sampling import Pairs
 from hybrid_tf.layers import ClassificationRBM
-from hybrid_tf.model.hybrid import Classifier, Heads, feature_shape, same_probability
-from hybrid_tf.model.identity import IdentitySignal
+from hybrid_tf.model.convnet import copy_weights
+from hybrid_tf.model.heads import Classifier, Heads, same_probability
+from hybrid_tf.model.hybrid import Hybrid
+from hybrid_tf.model.info import THRESHOLD
 from hybrid_tf.progress import progress_bar
-from hybrid_tf.training.batches import Samples, with_dropout
+from hybrid_tf.training.checkpoint import History
 from hybrid_tf.training.features import FeatureExtractor, standardisation
-from hybrid_tf.training.fitting import Fit, Fitted, Objective
+from hybrid_tf.training.fitting import Fit, Objective
 from hybrid_tf.training.identity_stage import pair_comparer
 from hybrid_tf.training.run import Run
-
-# The paper fits no threshold: a pair goes to the likelier class.
-THRESHOLD = 0.5
 
 
 class Top(NamedTuple):
@@ -66,30 +67,34 @@ def pool_pairs(run: Run) -> Pairs:
 class _Source:
     """Each head's training samples: from its own resample of one pool, or from new pairs every epoch."""
 
-    def __init__(self, run: Run, extractor: FeatureExtractor, identity: IdentitySignal | None) -> None:
-        self._run, self._extractor = run, extractor
+    def __init__(self, run: Run, model: Hybrid) -> None:
+        self._run = run
+        self._extractor = FeatureExtractor(run, model.convnets[0]) if model.convnets else None
         self._comparers = {
-            name: pair_comparer(identity, run.data.split(name), run.recipe.architecture.regions)
+            name: pair_comparer(model.identity, run.data.split(name))
             for name in ("validation", "rbm")
-            if identity
+            if model.identity
         }
         pairs = run.validation_pairs()
-        inputs = self._inputs("validation", pairs, extractor.stored("validation", pairs))
+        inputs = self._inputs("validation", pairs, stored=True)
         self.validation = feature_samples(inputs, pairs.same, np.arange(len(pairs.same)))
 
         self._pool: tuple[dict[str, np.ndarray], np.ndarray] | None = None
         self.standardisation: tuple[np.ndarray, np.ndarray] | None = None
         if pool := run.recipe.feature_pool:
             pairs = pool_pairs(run)
-            features = extractor.stored("rbm", pairs)
-            self._pool = self._inputs("rbm", pairs, features), pairs.same
-            deviation = pool.deviation_with_identity if identity else pool.deviation
-            self.standardisation = standardisation(features, deviation)
+            self._pool = self._inputs("rbm", pairs, stored=True), pairs.same
+            if self._extractor:
+                deviation = pool.deviation_with_identity if model.identity else pool.deviation
+                self.standardisation = standardisation(self._pool[0]["features"], deviation)
 
-    def _inputs(self, split: str, pairs: Pairs, features: np.ndarray) -> dict[str, np.ndarray]:
-        return {"features": features} | (
-            {"identity": self._comparers[split](pairs)} if self._comparers else {}
-        )
+    def _inputs(self, split: str, pairs: Pairs, stored: bool) -> dict[str, np.ndarray]:
+        inputs = {"identity": self._comparers[split](pairs)} if self._comparers else {}
+        if self._extractor and stored:
+            inputs["features"] = self._extractor.stored(split, pairs)
+        elif self._extractor:
+            inputs["features"] = self._extractor.extract(self._run.data.split(split), pairs)
+        return inputs
 
     def samples(self, head: str, epoch: int) -> Samples:
         run, count, rng = self._run, self._run.recipe.rbm.pairs, self._run.random(head, epoch)
@@ -98,51 +103,40 @@ class _Source:
             resample = run.random(head, "resample").integers(len(same), size=len(same))
             samples = feature_samples(inputs, same, np.resize(rng.permutation(resample), count))
         else:
-            people = run.data.split("rbm")
-            pairs = people.draw(count, rng)
-            inputs = self._inputs("rbm", pairs, self._extractor.extract(people, pairs))
+            pairs = run.data.split("rbm").draw(count, rng)
+            inputs = self._inputs("rbm", pairs, stored=False)
             samples = feature_samples(inputs, pairs.same, rng.permutation(count))
-        return with_dropout(samples, feature_shape(run.recipe.architecture), run.recipe.dropout, rng)
+        if not self._extractor:
+            return samples
+        return with_dropout(samples, run.recipe.architecture.feature_shape, run.recipe.dropout, rng)
 
 
-def train_rbms(
-    run: Run,
-    strategy: tf.distribute.Strategy,
-    convnets: list[Fitted],
-    identity: IdentitySignal | None,
-    top: Top = RBMS,
-) -> list[Fitted]:
-    """Returns a result for each head of each hybrid. Its weights are those of a Heads with one RBM."""
-    recipe = run.recipe
+def train_rbms(run: Run, strategy: tf.distribute.Strategy, model: Hybrid, top: Top = RBMS) -> list[History]:
+    """Trains each of the model's RBMs alone, on its ConvNets and identity signal. Returns their histories."""
+    recipe, parent = run.recipe, run.parent_model()
     fits = [
         Fit(run.folder, f"{top.prefix}rbms/{index}", recipe.rbm)
         for index in range(recipe.hybrids * recipe.heads)
     ]
-    if left := [fit for fit in fits if fit.pairs_left()]:
-        source = _Source(run, FeatureExtractor(run, convnets), identity)
-        with progress_bar("Stage 2, RBMs", sum(fit.pairs_left() for fit in left)) as bar:
-            for fit in left:
-                run.seed_initial_weights(fit.name)
-                with strategy.scope():
-                    head = Heads(recipe.architecture, 1, top.classifier)
-                if parent := run.parent_model():
-                    hybrid, index = divmod(fits.index(fit), recipe.heads)
-                    head.rbms[0].set_weights(parent.heads(hybrid).rbms[index].get_weights())
-                if source.standardisation:
-                    head.standardise_by(*source.standardisation)
-                training: Callable[[int], Samples] = functools.partial(source.samples, fit.name)
-                fitted = fit.run(
-                    head,
-                    VOTES_OBJECTIVE,
-                    training,
-                    source.validation,
-                    bar.advance,
-                    may_keep_start=bool(parent),
-                )
-                bar.say(f"{fit.name}: {fitted}")
-    return [fit.so_far() for fit in fits]
-
-
-def joined_head_weights(rbms: list[Fitted]) -> list[np.ndarray]:
-    """Those of one Heads with all of these RBMs. Each was trained behind the same mean and scale."""
-    return rbms[0].weights[:2] + [weight for rbm in rbms for weight in rbm.weights[2:]]
+    source = functools.cache(lambda: _Source(run, model))
+    if pairs_left := sum(fit.pairs_left() for fit in fits):
+        source()  # It shows a progress bar of its own.
+    with progress_bar("Stage 2, RBMs", pairs_left) as bar:
+        for number, fit in enumerate(fits):
+            hybrid, index = divmod(number, recipe.heads)
+            run.seed_initial_weights(fit.name)
+            with strategy.scope():
+                alone = Heads(replace(model.architecture, heads=1), top.classifier)
+            if fit.pairs_left():
+                if parent:
+                    copy_weights([parent.heads[hybrid].rbms[index]], alone.rbms)
+                if scaling := source().standardisation:
+                    alone.standardise_by(*scaling)
+                training: Callable[[int], Samples] = functools.partial(source().samples, fit.name)
+                fit.run(alone, VOTES_OBJECTIVE, training, source().validation, bar.advance, bool(parent))
+                bar.say(f"{fit.name}: {fit.history()}")
+            fit.load_best(alone)
+            copy_weights(alone.rbms, [model.heads[hybrid].rbms[index]])
+            if model.convnets:  # Every RBM was trained behind the same mean and scale.
+                model.heads[hybrid].standardise_by(alone.mean.numpy(), alone.scale.numpy())
+    return [fit.history() for fit in fits]

@@ -4,6 +4,7 @@ import functools
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import keras
 import numpy as np
@@ -11,14 +12,16 @@ import numpy as np
 from hybrid_tf.data.prepared import PreparedData
 from hybrid_tf.data.sampling import Pairs, random_stream
 from hybrid_tf.errors import HybridTFError
-from hybrid_tf.model.folder import TrainedModel
-from hybrid_tf.model.manifest import Seen
+from hybrid_tf.model.hybrid import Hybrid
+from hybrid_tf.model.info import ModelInfo
+from hybrid_tf.model.migrations import with_cohort_weight
+from hybrid_tf.model.recipe import Recipe
+from hybrid_tf.model.recipe_files import RECIPE
 from hybrid_tf.storage import locked, write_json
-from hybrid_tf.training.recipes import Recipe
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
-_load_model = functools.lru_cache(maxsize=1)(TrainedModel.load)
+_load_parent = functools.lru_cache(maxsize=1)(Hybrid.from_preset)
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,15 @@ class Run:
     seed: int = 0
     parent: Path | None = None
 
-    def parent_model(self) -> TrainedModel | None:
-        return _load_model(self.parent) if self.parent else None
+    def parent_model(self) -> Hybrid | None:
+        return _load_parent(self.parent) if self.parent else None
+
+    def blank_model(self, **options: Any) -> Hybrid:
+        """The recipe's model, for the stages to fill with what they train."""
+        recipe = asdict(self.recipe) | {"seed": self.seed}
+        return Hybrid(
+            ModelInfo(self.recipe.architecture, recipe=recipe, data=self.data.provenance), **options
+        )
 
     @property
     def model_folder(self) -> Path:
@@ -42,7 +52,6 @@ class Run:
         """Starts the run's folder, or checks that the one there was started with the same settings."""
         path = self.folder / "run.json"
         settings = {
-            "format_version": FORMAT_VERSION,
             "recipe": asdict(self.recipe),
             "seed": self.seed,
             "data": self.data.provenance,
@@ -52,27 +61,24 @@ class Run:
             raise HybridTFError(f"{self.folder}: not empty, and not a training run; choose another --output")
         with locked(self.folder, "settings", wait=True):
             if not path.exists():
-                write_json(path, settings)
-        try:
-            stored = json.loads(path.read_bytes())
-        except ValueError:
-            raise HybridTFError(f"{path}: damaged; restore it, or choose another --output") from None
-        changed = [key for key, value in json.loads(json.dumps(settings)).items() if stored.get(key) != value]
-        if changed:
+                write_json(path, {"format_version": FORMAT_VERSION, **settings})
+        stored = self._stored_settings(path)
+        if changed := [key for key, value in settings.items() if stored.get(key) != value]:
             raise HybridTFError(
                 f"{self.folder}: this run was started with different settings ({', '.join(changed)}); "
                 "repeat its first command, or choose another --output"
             )
 
-    def seen(self, *splits: str) -> Seen:
-        names, photos = zip(*map(self.data.identities, splits), strict=True)
-        source = self.data.provenance
-        return Seen.of(
-            source["collection"],
-            set().union(*names),
-            set().union(*photos),
-            bool(source.get("excluded_photos")),
-        )
+    def _stored_settings(self, path: Path) -> dict[str, Any]:
+        try:
+            stored = json.loads(path.read_bytes())
+            if (version := stored["format_version"]) > FORMAT_VERSION:
+                raise HybridTFError(f"{self.folder}: has the newer format {version}; upgrade hybrid-tf")
+            recipe = with_cohort_weight(stored["recipe"]) if version == 1 else stored["recipe"]
+            # A recipe's name changes no result.
+            return stored | {"recipe": asdict(RECIPE.validate_python(recipe | {"name": self.recipe.name}))}
+        except (ValueError, KeyError, TypeError):
+            raise HybridTFError(f"{path}: damaged; restore it, or choose another --output") from None
 
     def random(self, *purpose: object) -> np.random.Generator:
         return random_stream(self.seed, *purpose)

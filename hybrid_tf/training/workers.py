@@ -17,28 +17,32 @@ from hybrid_tf.runtime import start_tensorflow
 _pairs_done: Any = None
 
 
-class Job(Protocol):
+class Task(Protocol):
     @property
     def is_ready(self) -> bool:
-        """Whether the jobs that this one builds on are finished."""
+        """Whether the tasks that this one builds on are finished."""
 
     def train(self, advance: Callable[[int], None]) -> None: ...
 
 
-JobT = TypeVar("JobT", bound=Job)
+TaskT = TypeVar("TaskT", bound=Task)
 
 
-def train_side_by_side(jobs: Sequence[JobT], workers: int, advance: Callable[[int], None]) -> Iterator[JobT]:
-    """Yields each job once it is trained."""
+def train_side_by_side(
+    tasks: Sequence[TaskT], workers: int, advance: Callable[[int], None]
+) -> Iterator[TaskT]:
+    """Yields each task once it is trained."""
     context = multiprocessing.get_context("spawn")
     pairs_done, reported = context.Value("q", 0), 0
-    waiting = list(jobs)
-    running: dict[futures.Future[None], JobT] = {}
+    waiting = list(tasks)
+    running: dict[futures.Future[None], TaskT] = {}
     with futures.ProcessPoolExecutor(workers, context, _start_worker, (pairs_done,)) as pool:
         while waiting or running:
-            while len(running) < workers and (job := next((job for job in waiting if job.is_ready), None)):
-                waiting.remove(job)
-                running[pool.submit(_train, job)] = job
+            while len(running) < workers and (
+                task := next((task for task in waiting if task.is_ready), None)
+            ):
+                waiting.remove(task)
+                running[pool.submit(_train, task)] = task
             finished, _ = futures.wait(running, timeout=1, return_when=futures.FIRST_COMPLETED)
             total = pairs_done.get_obj().value  # Without the lock, which a killed worker may hold.
             advance(total - reported)
@@ -70,8 +74,8 @@ def _exit_with_parent() -> None:
     os._exit(1)
 
 
-def _train(job: Job) -> None:
-    job.train(_count)
+def _train(task: Task) -> None:
+    task.train(_count)
 
 
 def _count(pairs: int) -> None:

@@ -71,7 +71,7 @@ def inputs(portraits, tiny_model, tmp_path_factory):
     folder = shutil.copytree(portraits, tmp_path_factory.mktemp("jobs") / "inputs")
     (folder / "pairs.csv").write_text("\n".join(PAIRS))
     (folder / "photos.csv").write_text("\n".join(PHOTOS))
-    tiny_model.save(folder / "model")
+    tiny_model.save_to_preset(folder / "model")
     return folder
 
 

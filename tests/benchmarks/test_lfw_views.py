@@ -10,9 +10,8 @@ from benchmarks.accuracy_table import correctness
 from benchmarks.lfw_view1 import development_pairs
 from hybrid_tf import HybridTFError, Verifier
 from hybrid_tf.data.lfw import Lfw
-from hybrid_tf.model.manifest import Manifest
-from hybrid_tf.training.recipes import RECIPES
-from tests.training.test_stages import TINY_FAST
+from hybrid_tf.model.info import ModelInfo
+from tests.recipes import TINY_FAST, recipe_file
 
 
 def test_development_pairs_are_balanced_and_show_only_test_people(lfw):
@@ -45,9 +44,7 @@ def test_shares_count_in_part_and_probabilities_whole():
 
 
 @pytest.mark.slow
-def test_view_2_trains_without_a_fold_and_records_its_scores(
-    built_data, small_lfw, tmp_path, monkeypatch, capsys
-):
+def test_view_2_trains_without_a_fold_and_records_its_scores(built_data, small_lfw, tmp_path, capsys):
     source = shutil.copytree(small_lfw, tmp_path / "source")
     people = [person for person, photos in Lfw.in_folder(source).photos.items() if len(photos) == 3]
     rows = [
@@ -57,10 +54,12 @@ def test_view_2_trains_without_a_fold_and_records_its_scores(
         + [f"{a}\t1\t{b}\t2" for a, b in zip(fold, fold[::-1], strict=True)]
     ]
     (source / "pairs.txt").write_text("\n".join(["2\t8", *rows]))
-    monkeypatch.setitem(RECIPES, "tiny", TINY_FAST)
-    monkeypatch.setitem(RECIPES, "other", replace(TINY_FAST, heads=1))
+    tiny, other = (
+        recipe_file(TINY_FAST, tmp_path),
+        recipe_file(replace(TINY_FAST, heads=1), tmp_path, "other"),
+    )
     arguments = source, built_data, tmp_path / "runs", tmp_path / "scores.csv"
-    lfw_view2.main(*arguments, "tiny", folds_a_run=1, most_runs=1)
+    lfw_view2.main(*arguments, tiny, folds_a_run=1, most_runs=1)
     assert "on 16 pairs, 0 failed" in capsys.readouterr().out
 
     scores, run = lfw_view2.as_columns(lfw_view2.read_rows(arguments[3])), tmp_path / "runs/without_1"
@@ -68,10 +67,10 @@ def test_view_2_trains_without_a_fold_and_records_its_scores(
     assert list(scores["label"]) == [1] * 8 + [0] * 8
     pairs = Lfw.in_folder(source).pairs("pairs.txt")[:16]
     for column, model in (("probability", run / "model"), ("paper_architecture", run / "relational/model")):
-        manifest, verifier = Manifest.read(model), Verifier.load(model)
-        assert list(filter(manifest.seen[0].has_person, people)) == people[8:16]
-        assert bool(manifest.architecture.identity) == (column == "probability")
+        info, verifier = ModelInfo.read(model), Verifier.load(model)
+        assert list(filter(info.seen[0].has_person, people)) == people[8:16]
+        assert bool(info.architecture.identity) == (column == "probability")
         expected = [verifier.verify(*pair.paths).probability for pair in pairs]
         assert scores[column] == pytest.approx(expected, abs=1e-4)
     with pytest.raises(HybridTFError, match="other settings"):
-        lfw_view2.main(*arguments, "other", folds_a_run=1)
+        lfw_view2.main(*arguments, other, folds_a_run=1)

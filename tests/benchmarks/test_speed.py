@@ -8,26 +8,27 @@ import keras
 import pytest
 
 from benchmarks.processes import command_seconds
-from benchmarks.scoring_speed import operations_a_pair
+from benchmarks.scoring_speed import operations_per_pair
 from hybrid_tf.layers import LocallySharedConv2D
-from hybrid_tf.model.convnet import build_convnet, convnet_template
-from hybrid_tf.training.recipes import FAST, PAPER
+from hybrid_tf.model.convnet import ConvNet
+from tests.recipes import FAST, PAPER
 
 
-def products_in(layer):
-    if isinstance(layer, LocallySharedConv2D):
-        return math.prod(layer.output.shape[1:3]) * math.prod(layer.kernel.shape[2:])
-    return math.prod(layer.kernel.shape) if isinstance(layer, keras.layers.Dense) else 0
+def products_in(network):
+    products, shape = 0, (None, *network.crop_shape[:2], 2 * network.crop_shape[2])
+    for layer in ConvNet(network.structure, network.crop_shape, "zeros", tuned=False).layers[:-1]:
+        shape = layer.compute_output_shape(shape)
+        if isinstance(layer, LocallySharedConv2D):
+            products += math.prod(shape[1:3]) * math.prod(layer.kernel.shape[2:])
+        elif isinstance(layer, keras.layers.Dense):
+            products += math.prod(layer.kernel.shape)
+    return products
 
 
 def test_operations_are_those_of_the_built_layers():
-    products = sum(
-        products_in(layer)
-        for network in PAPER.architecture.networks
-        for layer in build_convnet(network.structure, network.crop_shape, tuned=False).layers[:-1]
-    )
-    assert operations_a_pair(FAST.architecture) == 2 * 8 * products
-    assert operations_a_pair(replace(FAST, hybrids=5).architecture) == 5 * 2 * 8 * products
+    products = sum(map(products_in, PAPER.architecture.networks))
+    assert operations_per_pair(FAST.architecture) == 2 * 8 * products
+    assert operations_per_pair(replace(FAST, hybrids=5).architecture) == 5 * 2 * 8 * products
 
 
 def test_a_commands_peak_memory_is_seen():
@@ -40,7 +41,7 @@ def test_the_pytorch_peer_has_as_many_weights_as_ours():
     from benchmarks.torch_convnet import torch_convnet
     from benchmarks.training_speed import NETWORK
 
-    ours = convnet_template(NETWORK.structure, NETWORK.crop_shape)
-    height, width, channels = ours.input_shape[1:]
-    peer = torch_convnet(NETWORK.structure, torch.zeros(1, channels, height, width))
+    ours = ConvNet(NETWORK.structure, NETWORK.crop_shape)
+    height, width, channels = NETWORK.crop_shape
+    peer = torch_convnet(NETWORK.structure, torch.zeros(1, 2 * channels, height, width))
     assert sum(weight.numel() for weight in peer.parameters()) == ours.count_params()

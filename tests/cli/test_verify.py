@@ -20,7 +20,15 @@ def test_different_people_exit_with_1_and_no_noise(portraits, tiny_folder):
         "probability": pytest.approx(result.probability, abs=2e-3),
         "same": False,
         "threshold": result.threshold,
-        "faces": [{"box": list(face.box), "count": 1} for face in result.faces],
+        "faces": [
+            {
+                "box": list(face.box),
+                "count": 1,
+                "landmarks": [pytest.approx(point, abs=0.2) for point in face.landmarks],
+                "quality": pytest.approx(face.quality, abs=1e-3),
+            }
+            for face in result.faces
+        ],
     }
 
 

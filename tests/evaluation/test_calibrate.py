@@ -3,25 +3,24 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hybrid_tf import HybridTFError, Verifier
+from hybrid_tf import Hybrid, HybridTFError, Verifier
 from hybrid_tf.data.sources import read_collection
 from hybrid_tf.evaluation.calibrate import calibrate
 from hybrid_tf.evaluation.drawn_pairs import drawn_pairs
-from hybrid_tf.evaluation.scores import score_pairs
+from hybrid_tf.evaluation.scored_pairs import score_pairs
 from hybrid_tf.model.calibration import Rescaling
-from hybrid_tf.model.folder import TrainedModel
+from tests.support import with_info
 
 
 def test_calibrating_changes_only_probabilities_thresholds_and_the_seen(tiny_model, own_people, tmp_path):
     collection = read_collection(own_people)
-    skewed = replace(tiny_model, manifest=replace(tiny_model.manifest, rescaling=Rescaling(1, 5)))
-    calibrate(skewed, collection, 360).save(tmp_path / "model")
-    model = TrainedModel.load(tmp_path / "model")
-    assert (
-        model.fingerprint == tiny_model.fingerprint and model.manifest.seen[:-1] == tiny_model.manifest.seen
-    )
+    skewed = with_info(tiny_model, rescaling=Rescaling(1, 5))
+    calibrate(skewed, collection, 360)
+    skewed.save_to_preset(tmp_path / "model")
+    model = Hybrid.from_preset(tmp_path / "model")
+    assert model.fingerprint == tiny_model.fingerprint and model.info.seen[:-1] == tiny_model.info.seen
 
-    rows = score_pairs(model, drawn_pairs(collection, set(), 360, 5), 0.2)
+    rows = score_pairs(Verifier(model), drawn_pairs(collection, set(), 360, 5), 0.2)
     scored = [row for row in rows if not row.error]
     same, accepted, probabilities = map(
         np.array,

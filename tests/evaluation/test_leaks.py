@@ -2,17 +2,18 @@ import shutil
 
 from hybrid_tf.data.sources import read_collection
 from hybrid_tf.evaluation.leaks import seen_people, seen_photos
-from hybrid_tf.model.manifest import BUNDLED_MODEL, Manifest, Seen
+from hybrid_tf.model.info import ModelInfo
+from hybrid_tf.model.presets import BUNDLED_MODEL, Seen
 from tests.data.test_sources import write
 
 
 def test_the_bundled_model_has_seen_no_test_person(lfw):
     test_photos = [photo for person in lfw.splits(seed=0)["test"] for photo in lfw.photos[person]]
-    assert not seen_photos(test_photos, Manifest.read(BUNDLED_MODEL).seen)
+    assert not seen_photos(test_photos, ModelInfo.read(BUNDLED_MODEL).seen)
 
 
 def test_a_seen_person_is_known_by_folder_and_a_renamed_photo_by_hash(lfw, portraits, tmp_path):
-    seen = Manifest.read(BUNDLED_MODEL).seen
+    seen = ModelInfo.read(BUNDLED_MODEL).seen
     person = next(person for person in lfw.photos if seen[0].has_person(person))
     (tmp_path / person).mkdir()
     new_photo = shutil.copyfile(portraits / "hopper.jpg", tmp_path / person / "new.jpg")

@@ -3,7 +3,7 @@ import pytest
 from skimage.transform import SimilarityTransform, warp
 
 from hybrid_tf.faces.alignment import warp_to_canvas
-from hybrid_tf.faces.detection import detect_faces, find_landmarks
+from hybrid_tf.faces.cascade import detect_faces, find_landmarks
 from hybrid_tf.faces.geometry import ANCHORS
 from hybrid_tf.faces.photos import read_photo
 

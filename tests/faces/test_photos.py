@@ -20,6 +20,7 @@ from tests.photo_kinds import (
     corrupt,
     deep_png,
     encoded,
+    png,
 )
 
 PIXELS = np.random.default_rng(0).integers(256, size=(12, 9, 3), dtype=np.uint8)
@@ -54,6 +55,11 @@ def test_every_kind_of_file_gives_the_plain_photo(hopper, kind, tmp_path):
     path.write_bytes(KINDS[kind](hopper))
     for photo in (path, path.read_bytes(), *([] if "mif1" in kind else [Image.open(path)])):
         assert np.abs(read_photo(photo, "photo").astype(int) - expected).mean() < 4
+
+
+def test_a_transparent_level_of_four_bit_grey_is_not_read():
+    file = png(2, 1, 4, [b"\x3c"], 0, [(b"tRNS", b"\0\3")])
+    assert read_photo(file, "photo").tolist() == [[[BACKDROP] * 3, [204] * 3]]
 
 
 def test_only_what_is_visible_is_read():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from hybrid_tf.faces.finding import find_faces
+from hybrid_tf.faces.detector import find_faces
 from hybrid_tf.faces.geometry import CANVAS_WIDTH, LANDMARKS, MIRRORED_LANDMARKS, REGIONS
 from hybrid_tf.faces.photos import read_photo
 from hybrid_tf.faces.regions import crop_regions

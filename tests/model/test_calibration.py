@@ -5,8 +5,10 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from hybrid_tf import HybridTFError
+from hybrid_tf.inference.thresholds import threshold_for_best_of, threshold_for_search
 from hybrid_tf.model.calibration import Calibration, Rescaling
-from hybrid_tf.model.manifest import BUNDLED_MODEL, Manifest
+from hybrid_tf.model.info import ModelInfo
+from hybrid_tf.model.presets import BUNDLED_MODEL
 
 STRANGERS = np.random.default_rng(0).beta(0.3, 3, 3000)
 CALIBRATION = Calibration(100, tuple(STRANGERS))
@@ -48,23 +50,25 @@ def test_rescaling_stays_finite_where_no_pair_is_wrong():
 
 
 def test_a_gallerys_threshold_rises_with_its_size_and_stays_below_the_ceiling():
-    manifest = Manifest.read(BUNDLED_MODEL)
-    thresholds = [manifest.threshold_among(faces, 0.05, 0.996) for faces in (1, 5, 10, 1000)]
-    placed = manifest.threshold_at(0.005)
-    assert thresholds == pytest.approx([0.5, manifest.threshold_at(0.01), placed, 0.9 * 0.996 + 0.1 * placed])
-    assert replace(manifest, calibration=None).threshold_among(9, 0.05, 1) == pytest.approx(0.9)
+    info = ModelInfo.read(BUNDLED_MODEL)
+    thresholds = [threshold_for_search(info, faces, 0.05, 0.996) for faces in (1, 5, 10, 1000)]
+    placed = info.threshold_at(0.005)
+    assert thresholds == pytest.approx([0.5, info.threshold_at(0.01), placed, 0.9 * 0.996 + 0.1 * placed])
+    assert threshold_for_search(replace(info, calibration=None), 9, 0.05, 1) == pytest.approx(0.9)
 
 
 @pytest.mark.parametrize("far", [None, 0.2, 0.05])
-@pytest.mark.parametrize("comparisons", [1, 2, 5])
+@pytest.mark.parametrize("comparisons", [2, 5])
 def test_the_best_of_several_impostors_passes_as_often_as_one(far, comparisons):
-    manifest = Manifest.read(BUNDLED_MODEL)
-    impostors = np.random.default_rng(0).choice(manifest.calibration.probabilities, (100_000, comparisons))
-    alone = np.mean(impostors > manifest.threshold_at(far))
-    best = np.mean(impostors.max(axis=1) > manifest.threshold_for_best_of(comparisons, far, 0.996))
+    info = ModelInfo.read(BUNDLED_MODEL)
+    impostors = np.random.default_rng(0).choice(info.calibration.probabilities, (100_000, comparisons))
+    alone = np.mean(impostors > info.threshold_at(far))
+    best = np.mean(
+        impostors.max(axis=1) > threshold_for_best_of(info, comparisons, info.threshold_at(far), 0.996)
+    )
     assert 0.85 * alone < best < 1.05 * alone
 
 
 def test_without_calibration_the_best_of_several_needs_that_many_times_the_odds():
-    manifest = replace(Manifest.read(BUNDLED_MODEL), calibration=None)
-    assert [manifest.threshold_for_best_of(count, None, 1) for count in (1, 3, 9)] == [0.5, 0.75, 0.9]
+    info = replace(ModelInfo.read(BUNDLED_MODEL), calibration=None)
+    assert [threshold_for_best_of(info, count, 0.5, 1) for count in (1, 3, 9)] == [0.5, 0.75, 0.9]

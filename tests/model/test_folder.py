@@ -5,20 +5,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hybrid_tf import ModelError
-from hybrid_tf.model.folder import TrainedModel
-from hybrid_tf.model.hybrid import Hybrid
-from hybrid_tf.model.manifest import Manifest, Seen
-from hybrid_tf.training.recipes import PAPER
+from hybrid_tf import Hybrid, ModelError
+from hybrid_tf.data.seen import Seen
+from hybrid_tf.model.info import ModelInfo
+from hybrid_tf.model.presets import BUNDLED_MODEL, model_folder
+from tests.recipes import PAPER
 
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     architecture = replace(PAPER, regions=("nose_small_grey",), hybrids=2).architecture
-    manifest = Manifest(architecture, 0.5, {}, {}, {}, (Seen.of("family", ["Zoë_B"], ["ab" * 32]),))
-    hybrids, folder = [Hybrid(architecture) for _ in range(2)], tmp_path_factory.mktemp("m") / "model"
-    TrainedModel.of(manifest, hybrids).save(folder)
-    return manifest, hybrids, folder
+    info = ModelInfo(architecture, seen=(Seen.of("family", ["Zoë_B"], ["ab" * 32]),))
+    model, folder = Hybrid(info, "he_normal"), tmp_path_factory.mktemp("m") / "model"
+    model.save_to_preset(folder)
+    return info, model, folder
 
 
 @pytest.fixture
@@ -27,16 +27,21 @@ def folder(saved, tmp_path):
 
 
 def test_round_trip(saved, folder):
-    (manifest, hybrids, _), loaded = saved, TrainedModel.load(folder)
-    assert loaded.manifest == manifest
-    for index, hybrid in enumerate(hybrids):
-        stored = loaded.convnet_weights(index)[0] + loaded.heads(index).get_weights()
-        for actual, expected in zip(stored, hybrid.get_weights(), strict=True):
-            np.testing.assert_array_equal(actual, expected.astype(np.float16))
+    (info, model, _), loaded = saved, Hybrid.from_preset(folder)
+    assert loaded.info == info and len(loaded.convnets) == len(loaded.heads) == 2
+    for actual, expected in zip(loaded.get_weights(), model.get_weights(), strict=True):
+        np.testing.assert_array_equal(actual, expected.astype(np.float16))
+
+
+def test_a_preset_is_found_by_name_unless_a_folder_has_that_name(folder, monkeypatch):
+    monkeypatch.chdir(folder.parent)
+    assert model_folder("lfw_fast") == model_folder("bundled") == BUNDLED_MODEL
+    folder.rename("bundled")
+    assert len(Hybrid.from_preset("bundled").heads) == 2
 
 
 def test_names_are_stored_as_hashes_and_matched_loosely(folder):
-    [seen] = Manifest.read(folder).seen
+    [seen] = ModelInfo.read(folder).seen
     assert "Zo" not in (folder / "model.json").read_text()
     assert seen.has_person("zoe\u0308 b") and not seen.has_person("Zoe_B")
 
@@ -49,13 +54,13 @@ def test_a_missing_or_cut_file_is_named(folder, name, share_left):
     if share_left is not None:
         (folder / name).write_bytes(content[: int(share_left * len(content))])
     with pytest.raises(ModelError, match=name):
-        TrainedModel.load(folder)
+        Hybrid.from_preset(folder)
 
 
 def test_a_newer_format_is_refused(folder):
-    (folder / "model.json").write_text(json.dumps({"format_version": 2}))
-    with pytest.raises(ModelError, match="newer format 2; upgrade"):
-        TrainedModel.load(folder)
+    (folder / "model.json").write_text(json.dumps({"format_version": 3}))
+    with pytest.raises(ModelError, match="newer format 3; upgrade"):
+        Hybrid.from_preset(folder)
 
 
 def test_loading_unpickles_nothing(folder, tmp_path):
@@ -65,7 +70,7 @@ def test_loading_unpickles_nothing(folder, tmp_path):
 
     np.savez(folder / "weights.npz", weight=np.array([LeavesAMark()]))
     with pytest.raises(ModelError):
-        TrainedModel.load(folder)
+        Hybrid.from_preset(folder)
     assert not (tmp_path / "mark").exists()
 
 
@@ -74,4 +79,4 @@ def test_one_changed_byte_among_the_weights_is_noticed(folder):
     content[len(content) // 3] ^= 1
     (folder / "weights.npz").write_bytes(content)
     with pytest.raises(ModelError, match="damaged"):
-        TrainedModel.load(folder)
+        Hybrid.from_preset(folder)

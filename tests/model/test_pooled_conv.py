@@ -4,7 +4,7 @@ import keras
 import numpy as np
 import pytest
 
-from hybrid_tf.model.convnet import build_convnet
+from hybrid_tf.model.convnet import ConvNet
 from hybrid_tf.model.pooled_conv import PooledConv
 from hybrid_tf.model.structures import Conv, Full, Pool, structure_for
 
@@ -29,12 +29,12 @@ def weights_after_a_step(convnet, weights, inputs, labels):
     ],
 )
 def test_outputs_and_gradients_equal_the_plain_networks(structure, shape, pooled_layers):
-    tuned, plain = (build_convnet(structure, shape, tuned=each) for each in (True, False))
+    tuned, plain = (ConvNet(structure, shape, tuned=each) for each in (True, False))
     assert sum(isinstance(layer, PooledConv) for layer in tuned.layers) == pooled_layers
     assert not any(isinstance(layer, PooledConv) for layer in plain.layers)
     rng = np.random.default_rng(0)
     weights = [rng.normal(0, 0.06, weight.shape) for weight in plain.weights]
-    inputs, labels = rng.normal(size=(3, *plain.input_shape[1:])), np.array([[1.0], [-1.0], [1.0]])
+    inputs, labels = rng.normal(size=(3, *shape[:2], 2 * shape[2])), np.array([[1.0], [-1.0], [1.0]])
     ours, theirs = (weights_after_a_step(each, weights, inputs, labels) for each in (tuned, plain))
     for start, actual, expected in zip(weights, ours, theirs, strict=True):
         assert np.abs(expected - start).max() > 1e-3

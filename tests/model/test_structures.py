@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 
-from hybrid_tf.model.convnet import build_convnet, start_from_grey
-from hybrid_tf.model.hybrid import feature_shape
+from hybrid_tf.model.convnet import ConvNet
 from hybrid_tf.model.structures import STRUCTURES, Conv, structure_for
-from hybrid_tf.training.recipes import FAST, PAPER
+from tests.recipes import FAST, PAPER
 
 
 @pytest.mark.parametrize(
@@ -34,21 +33,21 @@ def test_s0_is_table_1(size, cells):
     ],
 )
 def test_every_structure_builds(name, activations):
-    convnet = build_convnet(STRUCTURES[name], (39, 31, 1))
+    convnet = ConvNet(STRUCTURES[name], (39, 31, 1))
     assert [layer.activation.__name__ for layer in convnet.layers if layer.weights] == [*activations, "tanh"]
-    assert convnet.layers[-2].output.shape == (None, 80)
+    assert convnet.last_hidden_layer(np.ones((2, 39, 31, 2))).shape == (2, 80)
     assert convnet(np.ones((2, 39, 31, 2))).shape == (2, 1)
 
 
 @pytest.mark.parametrize(("recipe", "networks"), [(PAPER, 60), (FAST, 48)])
 def test_there_are_38400_features(recipe, networks):
     assert len(recipe.architecture.networks) == networks
-    assert feature_shape(recipe.architecture) == (60, 8, 80)
+    assert recipe.architecture.feature_shape == (60, 8, 80)
 
 
 def test_a_colour_network_starts_as_its_grey_one_on_the_mean_of_each_faces_channels():
-    grey, colour = (build_convnet(STRUCTURES["S0"], (39, 31, channels)) for channels in (1, 3))
-    start_from_grey(grey.get_weights(), colour)
+    grey, colour = (ConvNet(STRUCTURES["S0"], (39, 31, channels)) for channels in (1, 3))
+    colour.start_from_grey(grey)
     a, b = np.random.default_rng(0).normal(size=(2, 4, 39, 31, 3))
     expected = grey(np.stack([a.mean(axis=3), b.mean(axis=3)], axis=3))
     np.testing.assert_allclose(colour(np.concatenate([a, b], axis=3)), expected, atol=1e-5)

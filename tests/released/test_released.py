@@ -9,11 +9,11 @@ import tarfile
 
 import pytest
 import tensorflow as tf
-from pydantic import TypeAdapter
 
 from hybrid_tf import Verifier
 from hybrid_tf.data.prepared import PreparedData
-from hybrid_tf.training.recipes import RECIPES, Recipe
+from hybrid_tf.model.recipe_files import RECIPE
+from tests.recipes import recipe_file
 from tests.released import make
 from tests.support import IN_MEMORY, in_this_process
 
@@ -33,11 +33,11 @@ def released(tmp_path_factory):
 
 
 @pytest.fixture
-def tiny(released, monkeypatch):
+def tiny(released, tmp_path):
     """The options that the runs were started with."""
-    recipe = json.loads((released / "runs/finished/run.json").read_bytes())["recipe"]
-    monkeypatch.setitem(RECIPES, "tiny", TypeAdapter(Recipe).validate_python(recipe))
-    return "--recipe", "tiny", "--seed", make.SEED
+    settings = (released / "runs/finished/run.json").read_text().replace("caution", "cohort_weight")
+    recipe = RECIPE.validate_python(json.loads(settings)["recipe"])
+    return "--recipe", recipe_file(recipe, tmp_path), "--seed", make.SEED
 
 
 def assert_scores_as_released(model, answers, photos, pairs):

@@ -4,7 +4,7 @@ import skimage.data
 import tensorflow as tf
 from PIL import Image
 
-from hybrid_tf.faces.finding import find_faces
+from hybrid_tf.faces.detector import find_faces
 from hybrid_tf.faces.photos import read_photo
 from hybrid_tf.serving.aligned_faces import face_fault
 

@@ -14,7 +14,10 @@ import tensorflow as tf
 from tensorflow.python.framework import kernels, op_def_registry
 from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
 
-from hybrid_tf.model.manifest import BUNDLED_MODEL, Manifest
+from hybrid_tf import Verifier
+from hybrid_tf.model.info import ModelInfo
+from hybrid_tf.model.presets import BUNDLED_MODEL
+from hybrid_tf.serving.export import export
 from hybrid_tf.serving.warm_up import read_warm_up
 from tests.photo_kinds import STORED, corrupt, encoded, oriented
 from tests.support import ROOT, run
@@ -89,7 +92,7 @@ def test_explain_has_the_verifiers_faces(session, verifier, group_photo, portrai
     answer, result = session.on_pairs([pair], "explain"), verifier.verify(*pair)
     assert answer["face_counts"].tolist() == [[2, 1]]
     np.testing.assert_allclose(answer["boxes"][0], [face.box for face in result.faces], atol=0.6)
-    regions = Manifest.read(BUNDLED_MODEL).architecture.regions
+    regions = ModelInfo.read(BUNDLED_MODEL).architecture.regions
     assert [name.decode() for name in answer["region_names"][0]] == [region.name for region in regions]
     assert answer["region_votes"].min() > 0 and answer["identity"][0, 0] > 0
 
@@ -195,3 +198,12 @@ def test_both_clients_against_tensorflow_serving(exported, portraits):
 def is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def test_a_model_without_convnets_is_exported(identity_model, portraits, tmp_path):
+    pair = portraits / "collins.png", portraits / "collins_altered.jpg"
+    answer = Session(export(identity_model, tmp_path)).on_pairs([pair], "explain")
+    assert answer["probability"] == pytest.approx(
+        [Verifier(identity_model).verify(*pair).probability], abs=1e-3
+    )
+    assert answer["region_votes"].shape == answer["region_names"].shape == (1, 0)

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from hybrid_tf.faces.finding import find_faces
+from hybrid_tf.faces.detector import find_faces
 from hybrid_tf.faces.photos import read_photo
 from tests.photo_kinds import ODD_JPEGS_AND_PNGS, OTHER_FORMATS, encoded, oriented
 

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from hybrid_tf import Verifier
-from hybrid_tf.faces.finding import find_faces
+from hybrid_tf.faces.detector import find_faces
 from hybrid_tf.faces.photos import read_photo
 from tests.photo_kinds import OTHER_FORMATS, claiming, corrupt, encoded
 from tests.serving.client import MODEL, ask, b64, eventually

@@ -10,16 +10,17 @@ from PIL import Image
 
 from hybrid_tf import HybridTFError
 from hybrid_tf.data.prepared import PreparedData
+from hybrid_tf.inference.scorer import Scorer
 from hybrid_tf.studies import NAMES, filters, structures
 from hybrid_tf.studies.bench import Bench
 from hybrid_tf.studies.findings import Findings
 from hybrid_tf.training import convnet_stage
+from hybrid_tf.training.convnet_stage import train_convnets
 from hybrid_tf.training.features import FeatureExtractor
 from hybrid_tf.training.fitting import Fit
-from hybrid_tf.training.recipes import RECIPES
 from hybrid_tf.training.run import Run
+from tests.recipes import TINY_FAST, recipe_file
 from tests.support import in_this_process
-from tests.training.test_stages import TINY_FAST
 
 pytestmark = pytest.mark.xdist_group("studies")
 RECIPE = replace(
@@ -36,11 +37,10 @@ def run(own_data, tmp_path_factory):
 
 
 @pytest.fixture
-def study(run, monkeypatch):
-    monkeypatch.setitem(RECIPES, "tiny", RECIPE)
+def study(run, tmp_path, monkeypatch):
     monkeypatch.setattr(structures, "_EPOCHS", 2)
-    monkeypatch.setattr(convnet_stage, "_MOST_WORKERS", 1)
-    options = ("--output", run.folder, "--recipe", "tiny", "--repeats", 1)
+    monkeypatch.setattr(convnet_stage, "_MAX_WORKERS", 1)
+    options = ("--output", run.folder, "--recipe", recipe_file(RECIPE, tmp_path), "--repeats", 1)
     return lambda name: in_this_process("study", name, run.data.folder, *options).stdout
 
 
@@ -58,8 +58,11 @@ def test_a_study_writes_its_table_and_plot_and_trains_nothing_twice(study, run, 
 def test_eight_modes_give_the_models_own_region_votes(study, run):
     study("modes")
     bench = Bench(run, tf.distribute.get_strategy())
-    votes = FeatureExtractor(run, bench.convnets).convnets.region_votes(bench.hidden.test.astype(np.float32))
-    expected = 100 * np.mean((votes.numpy() > 0) == bench.pairs["test"].same[:, None])
+    train_convnets(run, bench.strategy, model := run.blank_model())
+    faces = run.data.split("test")
+    scores = Scorer(model).score_pairs(faces.images, faces.landmarks, bench.pairs["test"])
+    votes = np.concatenate([each.region_votes for each in scores])
+    expected = 100 * np.mean((votes > 0) == bench.pairs["test"].same[:, None])
     assert Findings.read(run.folder / "studies/modes.json").cells[2].percent == pytest.approx(
         expected, abs=1e-3
     )

@@ -10,7 +10,7 @@ from beam_pipelines.runners import pipeline_options
 from hybrid_tf import HybridTFError
 from hybrid_tf.data import prepared
 from hybrid_tf.data.prepared import PreparedData
-from hybrid_tf.faces.choosing import every_face
+from hybrid_tf.faces.selection import every_face
 from hybrid_tf.storage import locked
 from tests.data.test_sources import HEADER
 from tests.support import IN_MEMORY, in_this_process
@@ -66,7 +66,7 @@ def test_every_file_is_a_face_or_a_reject_and_nobody_is_in_two_splits(own_data, 
 def test_faces_read_from_their_files_are_those_in_memory(own_data, monkeypatch):
     data = PreparedData.find(own_data)
     held = data._faces("convnet")
-    monkeypatch.setattr(prepared, "_MOST_FACES_IN_MEMORY", 5)
+    monkeypatch.setattr(prepared, "_MAX_FACES_IN_MEMORY", 5)
     streamed, rows = data._faces("convnet"), np.array([32, 0, 7, 7])
     assert not isinstance(streamed.images, np.ndarray) and list(streamed.people) == list(held.people)
     np.testing.assert_array_equal(streamed.images[rows], held.images[rows])

@@ -14,7 +14,7 @@ from beam_pipelines.runners import pipeline_options
 from hybrid_tf import HybridTFError, Verifier
 from hybrid_tf.faces.geometry import REGIONS
 from hybrid_tf.faces.regions import crop_regions
-from hybrid_tf.training.recipes import RECIPES
+from tests.recipes import TINY_FAST, recipe_file
 from tests.support import IN_MEMORY, in_this_process
 from tfds_builders.hybrid_folders.hybrid_folders_dataset_builder import Builder
 
@@ -84,27 +84,21 @@ def test_pairs_are_crops_of_the_faces_and_nobody_is_in_two_splits(pairs_data, ow
     assert not list(own_data.glob("*/region_pairs"))
 
 
-def test_training_from_region_pairs_sees_only_their_training_people(
-    pairs_data, own_people, tmp_path, monkeypatch
-):
-    smoke = RECIPES["smoke"]
-    steps = replace(smoke.rbm, epochs=1, pairs=8, batch_size=8)
-    schedules = dict.fromkeys(("convnet", "rbm", "joint"), steps)
-    tiny = replace(
-        smoke, regions=("nose_small_colour",), heads=1, warm_start=None, validation_pairs=2, **schedules
+def test_training_from_region_pairs_sees_only_their_training_people(pairs_data, own_people, tmp_path):
+    # More dimensions than one region's descriptors can fill.
+    recipe = replace(TINY_FAST, heads=1, identity=replace(TINY_FAST.identity, dimensions=200))
+    in_this_process(
+        "train", pairs_data, "--output", tmp_path / "run", "--recipe", recipe_file(recipe, tmp_path)
     )
-    identity, pool = replace(smoke.identity, dimensions=4), replace(smoke.feature_pool, pairs=6)
-    monkeypatch.setitem(RECIPES, "tiny", replace(tiny, identity=identity, feature_pool=pool))
-    in_this_process("train", pairs_data, "--output", tmp_path, "--recipe", "tiny")
     pairs = load(pairs_data, "region_pairs")
     del pairs["test"]
     trained_on = {
         pair[side]["sha256"][:16].decode() for some in pairs.values() for pair in some for side in "ab"
     }
-    [seen] = json.loads((tmp_path / "model/model.json").read_bytes())["seen"]
+    [seen] = json.loads((tmp_path / "run/model/model.json").read_bytes())["seen"]
     assert set(seen["photos"]) == trained_on
     a, b = own_people / "Zoë/1.JPG", own_people / "Zoë/2.jpg"
-    assert Verifier.load(tmp_path / "model").verify(a, b).threshold == 0.5
+    assert Verifier.load(tmp_path / "run/model").verify(a, b).threshold == 0.5
 
 
 def test_each_photo_is_aligned_once_and_only_what_changed_is_rebuilt(own_people, tmp_path, aligned_photos):

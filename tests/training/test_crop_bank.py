@@ -17,10 +17,8 @@ def test_stage_1_feeds_a_convnet_what_the_hybrid_will():
     )
     split = FaceSplit(np.array(["a", "b"]), images, landmarks.astype(np.float32))
     crop = split.cropper([region, REGIONS[region.mirror]])
-    a, b = (
-        {name: crop_normaliser(contrast)(x) for name, x in crop(np.array([face])).items()} for face in (0, 1)
-    )
-    expected = input_modes(a, b, region).numpy()
+    crops = [crop_normaliser(contrast)(each) for each in crop(np.arange(2)).values()]
+    expected = input_modes(crops, [1]).numpy()
 
     pair = Pairs(np.array([0]), np.array([1]), np.array([False]))
     inputs, labels = (

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from hybrid_tf.training.batches import Samples, with_dropout
+from hybrid_tf.data.samples import Samples, with_dropout
+from hybrid_tf.model.recipe import Schedule
 from hybrid_tf.training.fitting import Fit, Objective
-from hybrid_tf.training.recipes import Schedule
 
 SCHEDULE = Schedule(epochs=3, pairs=8, batch_size=4, optimizer="adam", learning_rate=0.1, decay=0.5)
 
@@ -35,16 +35,19 @@ def fit_one_weight(
         [keras.Input((1,)), keras.layers.Dense(1, use_bias=False, kernel_initializer="zeros")]
     )
     objective = Objective(squared_error, squared_error)
-    return Fit(folder, "net", schedule).run(model, objective, training, towards(best), advance, **options)
+    fit = Fit(folder, "net", schedule)
+    fit.run(model, objective, training, towards(best), advance, **options)
+    fit.load_best(model)
+    return fit.history(), model.get_weights()[0].item()
 
 
 def test_keeps_the_best_epoch_under_a_decaying_rate(tmp_path):
     schedule = replace(SCHEDULE, optimizer="sgd")
     # Each of an epoch's two steps closes 2 × rate of the distance to 1.
     after_two_epochs = 1 - 0.8**2 * 0.9**2
-    fitted = fit_one_weight(tmp_path, best=after_two_epochs, schedule=schedule)
-    assert (fitted.best.epoch, fitted.epochs) == (2, 3)
-    assert fitted.weights[0].item() == pytest.approx(after_two_epochs)
+    history, weight = fit_one_weight(tmp_path, best=after_two_epochs, schedule=schedule)
+    assert (history.best.epoch, history.epochs) == (2, 3)
+    assert weight == pytest.approx(after_two_epochs)
     logged = EventAccumulator(str(tmp_path / "logs/net/validation")).Reload().Tensors("epoch_loss")
     assert [event.step for event in logged] == [0, 1, 2]
 
@@ -61,8 +64,8 @@ def test_a_log_that_finds_no_room_is_named(tmp_path):
 
 
 def test_keeps_the_start_where_training_only_harms(tmp_path):
-    fitted = fit_one_weight(tmp_path, best=-1, may_keep_start=True)
-    assert (fitted.best.epoch, fitted.weights[0].item()) == (0, 0)
+    history, weight = fit_one_weight(tmp_path, best=-1, may_keep_start=True)
+    assert (history.best.epoch, weight) == (0, 0)
 
 
 def test_a_resumed_fit_equals_an_unbroken_one(tmp_path):
@@ -102,7 +105,7 @@ def test_a_long_epoch_takes_each_step_once_along_the_cosine(tmp_path):
     ones = np.ones((steps, 1), np.float32)
     schedule = Schedule(1, steps, batch_size=1, optimizer="sgd", learning_rate=0.002, decay="cosine")
     samples = Samples(steps, lambda rows: (ones[rows], ones[rows]))
-    fitted = fit_one_weight(tmp_path, lambda epoch: samples, schedule=schedule, advance=reported.append)
+    _, weight = fit_one_weight(tmp_path, lambda epoch: samples, schedule=schedule, advance=reported.append)
     rates = 0.001 * (1 + np.cos(np.pi * np.arange(steps) / steps))
-    assert fitted.weights[0].item() == pytest.approx(1 - np.prod(1 - 2 * rates), abs=1e-5)
+    assert weight == pytest.approx(1 - np.prod(1 - 2 * rates), abs=1e-5)
     assert sum(reported) == steps and len(reported) < steps

@@ -7,45 +7,40 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from hybrid_tf import HybridTFError
+from hybrid_tf import Hybrid, HybridTFError
 from hybrid_tf.data.prepared import PreparedData
-from hybrid_tf.model.folder import TrainedModel
-from hybrid_tf.model.manifest import Seen
+from hybrid_tf.data.seen import Seen
+from hybrid_tf.model.recipe_files import read_recipe
 from hybrid_tf.storage import locked
 from hybrid_tf.training.convnet_stage import train_convnets
-from hybrid_tf.training.recipes import CROSS_DATASET, RECIPES
 from hybrid_tf.training.run import Run
 from hybrid_tf.training.train import train, train_part
-from tests.support import in_this_process
-from tests.training.test_stages import STEPS, TINY_FAST
+from tests.recipes import STEPS, TINY_FAST, recipe_file
+from tests.support import in_this_process, with_info
 
 
-def test_adapting_starts_from_the_parent_and_keeps_whom_it_saw(
-    own_data, own_people, tiny_model, tmp_path, monkeypatch
-):
+def test_adapting_starts_from_the_parent_and_keeps_whom_it_saw(own_data, own_people, tiny_model, tmp_path):
     still = replace(STEPS, learning_rate=1e-6)
-    monkeypatch.setitem(
-        RECIPES,
-        "adapt",
-        replace(
-            RECIPES["adapt"],
-            convnet=still,
-            rbm=still,
-            joint=still,
-            validation_pairs=6,
-            feature_pool=TINY_FAST.feature_pool,
-        ),
-    )
+    schedules = replace(TINY_FAST, convnet=still, rbm=still, joint=still)
     nameless = Seen.of("celeba", ["1"], ["0" * 64])
-    replace(tiny_model, manifest=replace(tiny_model.manifest, seen=(nameless,))).save(tmp_path / "parent")
-    command = ("train", own_data, "--output", tmp_path / "run", "--from")
-    model = TrainedModel.load(tmp_path / in_this_process(*command, tmp_path / "parent").stdout.strip())
+    with_info(tiny_model, seen=(nameless,)).save_to_preset(tmp_path / "parent")
+    command = (
+        "train",
+        own_data,
+        "--output",
+        tmp_path / "run",
+        "--recipe",
+        recipe_file(schedules, tmp_path),
+        "--from",
+    )
+    model = Hybrid.from_preset(tmp_path / in_this_process(*command, tmp_path / "parent").stdout.strip())
 
-    assert model.manifest.architecture == tiny_model.manifest.architecture
-    assert model.manifest.seen[0] == nameless and len(model.manifest.seen[1].people) == 16
-    for name, weight in model.weights.items():
+    assert model.info.architecture == tiny_model.info.architecture
+    assert model.info.seen[0] == nameless and len(model.info.seen[1].people) == 16
+    inherited = tiny_model.stored_weights()
+    for name, weight in model.stored_weights().items():
         refitted = name.endswith(("identity/mean", "identity/kernel", "features/mean", "features/scale"))
-        assert np.allclose(weight, tiny_model.weights[name], atol=2e-5, rtol=2e-3) != refitted, name
+        assert np.allclose(weight, inherited[name], atol=2e-5, rtol=2e-3) != refitted, name
     with pytest.raises(HybridTFError, match=r"different settings .*parent"):
         in_this_process(*command, "bundled")
 
@@ -64,9 +59,10 @@ def test_an_exclusion_list_lifts_celebas_mark():
 
 
 def test_parts_train_the_networks_of_one_machine_and_never_the_same_files(own_data, tmp_path):
-    short = replace(CROSS_DATASET.convnet, epochs=2, pairs=8)
+    cross_dataset = read_recipe("cross-dataset")
+    short = replace(cross_dataset.convnet, epochs=2, pairs=8)
     recipe = replace(
-        CROSS_DATASET, regions=("nose_small_grey", "jaw_small_grey"), convnet=short, validation_pairs=4
+        cross_dataset, regions=("nose_small_grey", "jaw_small_grey"), convnet=short, validation_pairs=4
     )
     strategy, whole = (
         tf.distribute.get_strategy(),
@@ -80,5 +76,6 @@ def test_parts_train_the_networks_of_one_machine_and_never_the_same_files(own_da
                 clash()
         assert train_part(shared, strategy, 2, 2) == ["nose_small_grey"]
     assert train_part(shared, strategy, 1, 2) == []
-    for ours, theirs in zip(train_convnets(shared, strategy), train_convnets(whole, strategy), strict=True):
-        assert all(map(np.array_equal, ours.weights, theirs.weights))
+    ours, theirs = shared.blank_model(), whole.blank_model()
+    assert train_convnets(shared, strategy, ours) == train_convnets(whole, strategy, theirs)
+    assert all(map(np.array_equal, ours.convnets[0].get_weights(), theirs.convnets[0].get_weights()))

@@ -65,6 +65,7 @@ function showVotes({ region_names: names, region_votes: votes, identity }) {
   );
   const agreeing = votes.filter((value) => value > 0).length;
   find("caption").textContent = `${agreeing} of ${votes.length} regions vote “same” (+1), not “different” (-1)`;
+  find("table").hidden = !votes.length;
   find("#identity").textContent = identity.length
     ? `The identity signal, which also goes into the verdict, is ${signed(identity[0])}. ` +
       "Above zero it speaks for “same”."

@@ -1,0 +1,52 @@
+"""Pairs of a prepared dataset's faces, for Keras's `fit`."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from hybrid_tf.data.samples import Samples
+from hybrid_tf.data.sampling import random_stream
+from hybrid_tf.errors import HybridTFError, require_extra
+
+
+def pairs_dataset(
+    data: str | os.PathLike[str], split: str, pairs: int = 1_000, batch_size: int = 8, seed: int = 0
+) -> tf.data.Dataset:
+    """A dataset of pairs of faces, half of them genuine, in batches of `(inputs, same)`.
+
+    `inputs` is what a Hybrid takes, and `same` is [B, 1]: 1 for one person and 0 for two. Every pass gives
+    the same pairs in the same order. The dataset also tells `Hybrid.fit` whom it shows, unless you
+    transform it first.
+
+    >>> inputs, same = next(iter(pairs_dataset("data", "rbm", pairs=4, batch_size=4)))
+    >>> tuple(inputs["face_a"].shape), same.numpy().tolist()
+    ((4, 176, 160, 3), [[1.0], [0.0], [1.0], [0.0]])
+
+    Args:
+        data: The `--output` of `hybrid-tf prepare`, or one config's folder in it.
+        split: "convnet", "rbm", "validation" or "test". No person is in two of them.
+        pairs: How many pairs to draw. Stored region pairs are repeated as often as that needs.
+        seed: Decides which pairs are drawn.
+    """
+    require_extra("train", "tensorflow_datasets")
+    from hybrid_tf.data.prepared import PreparedData
+
+    if min(pairs, batch_size) < 1:
+        raise HybridTFError(f"pairs={pairs}, batch_size={batch_size}: both must be at least 1")
+    prepared = PreparedData.find(Path(data))
+    if split not in prepared.split_names:
+        names = ", ".join(sorted(prepared.split_names))
+        raise HybridTFError(f"{prepared.folder}: has no split {split!r}; choose from {names}")
+    faces = prepared.split(split)
+    drawn = faces.draw(pairs, random_stream(seed, "pairs dataset", split))
+
+    def batch(rows: slice) -> tuple[dict[str, Any], np.ndarray]:
+        a, b, same = drawn.take(rows)
+        return faces.model_inputs(a, "a") | faces.model_inputs(b, "b"), same.astype(np.float32)[:, None]
+
+    dataset = Samples(pairs, batch).dataset(batch_size)
+    dataset.seen = prepared.seen(split)
+    return dataset

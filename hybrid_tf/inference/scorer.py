@@ -1,0 +1,124 @@
+"""The fast form of a Hybrid, in two graphs: one for each face, and one for each pair."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from hybrid_tf.data.sampling import Pairs
+from hybrid_tf.errors import TemplateError
+from hybrid_tf.faces.alignment import FACES_SPEC
+from hybrid_tf.faces.regions import Images, crop_regions
+from hybrid_tf.inference.fast_features import fast_features
+from hybrid_tf.inference.template import Template
+from hybrid_tf.model.hybrid import Hybrid
+from hybrid_tf.verdict import Face
+
+PAIR_BATCH_SIZE = 16
+_FACE_BATCH_SIZE = 32
+
+# A batch of templates: their `vectors` and, for a model with ConvNets, `images` and `landmarks`.
+Encoded = Mapping[str, Any]
+
+
+class Scores(NamedTuple):
+    probability: Any  # [B]
+    head_votes: Any  # [B, 2 × heads, 2]: log p(y | x), for the two orders of the faces in turn
+    region_votes: Any  # [B, R]: each ConvNet's own output, from -1 (different) to 1 (same)
+    identity: Any  # [B, 1]: the identity signal; [B, 0] for a model without one
+
+
+class Scorer:
+    """It computes with the model's own variables, so the model must not be fitted any further.
+
+    Attributes:
+        embed: The graph from aligned faces and their landmarks to vectors [B, D].
+        score: The graph from two Encoded batches to Scores.
+    """
+
+    def __init__(self, model: Hybrid) -> None:
+        self.model, (self.info, self.fingerprint) = model, model.info_and_fingerprint()
+        identity = model.architecture.identity
+        self.dimensions = identity.dimensions if identity else 0
+        spec = self.encoded(*FACES_SPEC, tf.TensorSpec([None, self.dimensions]))
+        self.embed = tf.function(self._embed, FACES_SPEC, autograph=False)
+        self.score = tf.function(self._score, [spec, spec], autograph=False)
+
+    def encoded(self, images: Any, landmarks: Any, vectors: Any) -> Encoded:
+        pixels = {"images": images, "landmarks": landmarks} if self.model.convnets else {}
+        return {"vectors": vectors, **pixels}
+
+    def encode(self, faces: Sequence[Face]) -> list[Template]:
+        """Takes faces that hold their pixels."""
+        return list(map(self.template, faces, self._vectors(*_stacked_pixels(faces))))
+
+    def template(self, face: Face, vector: np.ndarray) -> Template:
+        return Template(face if self.model.convnets else replace(face, pixels=None), vector, self.fingerprint)
+
+    def check(self, template: Template, name: str) -> None:
+        if template.model != self.fingerprint:
+            raise TemplateError(
+                f"{name}: is a template of another model ({template.model[:12]}, not "
+                f"{self.fingerprint[:12]}); encode its photo again with this one"
+            )
+        lacks_pixels = self.model.convnets and not template.face.aligned
+        if (
+            lacks_pixels
+            or template.vector.shape != (self.dimensions,)
+            or not np.isfinite(template.vector).all()
+        ):
+            raise TemplateError(f"{name}: is a damaged template; restore it, or encode its photo again")
+
+    def compare(self, pairs: Sequence[tuple[Template, Template]]) -> Iterator[Scores]:
+        """Yields each pair's scores, without their first axis."""
+        for start in range(0, len(pairs), PAIR_BATCH_SIZE):
+            scores = self.score(*map(self._batch, zip(*pairs[start : start + PAIR_BATCH_SIZE], strict=True)))
+            yield from map(Scores._make, zip(*(part.numpy() for part in scores), strict=True))
+
+    def score_pairs(self, images: Images, landmarks: np.ndarray, pairs: Pairs) -> Iterator[Scores]:
+        """Yields the scores of numbered pairs of aligned faces, a batch at a time."""
+        vectors = self._vectors(images, landmarks)
+        for start in range(0, len(pairs.same), PAIR_BATCH_SIZE):
+            sides = pairs.take(slice(start, start + PAIR_BATCH_SIZE))[:2]
+            scores = self.score(*(self.encoded(images[x], landmarks[x], vectors[x]) for x in sides))
+            yield Scores(*(part.numpy() for part in scores))
+
+    def _vectors(self, images: Images, landmarks: np.ndarray) -> np.ndarray:
+        faces = np.arange(len(landmarks))
+        batches = np.split(faces, faces[_FACE_BATCH_SIZE::_FACE_BATCH_SIZE])
+        return np.concatenate(
+            [self.embed(tf.constant(images[some]), tf.constant(landmarks[some])) for some in batches]
+        )
+
+    def _batch(self, templates: Sequence[Template]) -> Encoded:
+        faces = [each.face for each in templates]
+        images, landmarks = _stacked_pixels(faces) if self.model.convnets else (None, None)
+        vectors = np.stack([each.vector for each in templates], dtype=np.float32)
+        return tf.nest.map_structure(tf.constant, self.encoded(images, landmarks, vectors))
+
+    def _embed(self, images: tf.Tensor, landmarks: tf.Tensor) -> tf.Tensor:
+        if not self.model.identity:
+            return landmarks[:, :0, 0]
+        crops = crop_regions(images, landmarks, self.info.architecture.identity_regions)
+        return self.model.identity.embed(crops, landmarks)
+
+    def _score(self, a: Encoded, b: Encoded) -> Scores:
+        model, features = self.model, []
+        region_votes = identity = a["vectors"][:, :0]
+        if model.convnets:
+            images, landmarks = (tf.concat([a[key], b[key]], 0) for key in ("images", "landmarks"))
+            crops = crop_regions(images, landmarks, model.architecture.regions)
+            features = [fast_features(branch, crops) for branch in model.convnets]
+            outputs = [each.region_outputs(x) for each, x in zip(model.convnets, features, strict=True)]
+            region_votes = tf.reduce_mean(outputs, axis=(0, 3))
+        if model.identity:
+            identity = model.identity.compare(a["vectors"], b["vectors"])
+        votes = model.classify(features, identity)
+        return Scores(model.probability(votes), votes, region_votes, identity)
+
+
+def _stacked_pixels(faces: Sequence[Face]) -> tuple[np.ndarray, np.ndarray]:
+    images, landmarks = zip(*(face.aligned or () for face in faces), strict=True)
+    return np.stack(images), np.stack(landmarks)

@@ -1,0 +1,31 @@
+"""What a Verifier takes as one side of a pair, and what its errors call that."""
+
+from hybrid_tf.errors import PhotoError
+from hybrid_tf.faces.photos import Photo, photo_name
+from hybrid_tf.inference.scorer import Scorer
+from hybrid_tf.inference.template import Template
+from hybrid_tf.verdict import Face
+
+Subject = Photo | Face | Template
+
+
+def template_of(scorer: Scorer, face: Face | Template) -> Template:
+    """Raises errors that lack a name, for `named` to add."""
+    if isinstance(face, Template):
+        scorer.check(face, "")
+        return face
+    if not face.aligned:
+        raise PhotoError(": is a Face without its pixels; give one that Verifier.detect returned")
+    return scorer.encode([face])[0]
+
+
+def name_of(subject: object) -> str:
+    return photo_name(subject)  # type: ignore[arg-type]
+
+
+def named(error: PhotoError, name: str, position: int | None) -> PhotoError:
+    """A copy of an error that lacks a name. A photo that has no `name` is called by its `position`."""
+    place = "the photo" if position is None else f"the {('first', 'second')[position]} photo"
+    copy = type(error)(f"{name or place}{error}")
+    copy.name, copy.position = name or None, position
+    return copy

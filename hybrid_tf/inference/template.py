@@ -1,0 +1,99 @@
+"""What a comparison needs of one face, and how that is stored."""
+
+import struct
+import zlib
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hybrid_tf.errors import TemplateError
+from hybrid_tf.faces.geometry import CANVAS_HEIGHT, CANVAS_WIDTH
+from hybrid_tf.verdict import Aligned, Face
+
+FORMAT_VERSION = 1
+_MAGIC = b"hybridtf"
+# The magic, the format version, the model's fingerprint, and the length of the vector.
+_HEADER = struct.Struct("<8sH32sI")
+_CHECKSUM = struct.Struct("<I")
+_FACE = np.dtype([("box", "<i4", 4), ("count", "<i4"), ("landmarks", "<f8", (5, 2)), ("quality", "<f8")])
+_ALIGNED = np.dtype([("image", "u1", (CANVAS_HEIGHT, CANVAS_WIDTH, 3)), ("landmarks", "<f4", (5, 2))])
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    """One face as one model has encoded it. Store it, and verify against it without the photo.
+
+    >>> stored = verifier.encode("collins.png").to_bytes()
+    >>> verifier.verify(Template.from_bytes(stored), "collins_altered.jpg").same
+    True
+
+    Attributes:
+        face: Where the face was, and its quality. For a model with ConvNets it also holds its pixels.
+        vector: The identity embedding, of unit length. It is empty for a model without that signal.
+        model: The fingerprint of the model's weights. No other model takes this template.
+    """
+
+    face: Face
+    vector: np.ndarray = field(repr=False)
+    model: str
+
+    @property
+    def quality(self) -> float:
+        """The detector's confidence that this is a face, from 0 to 1."""
+        return self.face.quality
+
+    def to_bytes(self) -> bytes:
+        """The template as bytes, for a file or a database. Protect them as you would the photo.
+
+        >>> len(verifier.encode("hopper.jpg").to_bytes()) // 1000
+        85
+        """
+        header = _HEADER.pack(_MAGIC, FORMAT_VERSION, bytes.fromhex(self.model), len(self.vector))
+        content = header + self.vector.astype("<f4").tobytes() + pack_face(self.face)
+        return content + _CHECKSUM.pack(zlib.crc32(content))
+
+    @classmethod
+    def from_bytes(cls, stored: bytes | bytearray | memoryview) -> "Template":
+        """Reads what `to_bytes` wrote.
+
+        >>> Template.from_bytes(b"a photo")
+        Traceback (most recent call last):
+        hybrid_tf.errors.TemplateError: not a template; give the bytes that Template.to_bytes returned
+
+        Raises:
+            TemplateError: The bytes are no template, are damaged, or come from a newer release.
+        """
+        if not isinstance(stored, bytes | bytearray | memoryview) or stored[: len(_MAGIC)] != _MAGIC:
+            raise TemplateError("not a template; give the bytes that Template.to_bytes returned")
+        damaged = TemplateError("the template is damaged; restore it, or encode its photo again")
+        content, checksum = bytes(stored[: -_CHECKSUM.size]), stored[-_CHECKSUM.size :]
+        if len(content) < _HEADER.size:
+            raise damaged
+        _, version, model, length = _HEADER.unpack_from(content)
+        if version > FORMAT_VERSION:
+            raise TemplateError(
+                f"the template has the newer format {version}, or is damaged; upgrade hybrid-tf"
+            )
+        vector, face = content[_HEADER.size :][: 4 * length], content[_HEADER.size + 4 * length :]
+        is_whole = len(face) in (_FACE.itemsize, _FACE.itemsize + _ALIGNED.itemsize)
+        if not is_whole or checksum != _CHECKSUM.pack(zlib.crc32(content)):
+            raise damaged
+        return cls(unpack_face(face), np.frombuffer(vector, "<f4"), model.hex())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Template) and self.to_bytes() == other.to_bytes()
+
+    def __hash__(self) -> int:
+        return hash((self.face, self.model))
+
+
+def pack_face(face: Face) -> bytes:
+    described = np.array((face.box, face.count, face.landmarks, face.quality), _FACE).tobytes()
+    return described + (np.array(tuple(face.aligned), _ALIGNED).tobytes() if face.aligned else b"")
+
+
+def unpack_face(packed: bytes) -> Face:
+    box, count, landmarks, quality = (part.tolist() for part in np.frombuffer(packed, _FACE, 1)[0])
+    pixels = np.frombuffer(packed, _ALIGNED, offset=_FACE.itemsize)
+    aligned = Aligned(pixels["image"][0], pixels["landmarks"][0]) if len(pixels) else None
+    return Face(tuple(box), count, tuple(map(tuple, landmarks)), quality, aligned)

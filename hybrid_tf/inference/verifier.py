@@ -1,0 +1,188 @@
+"""Photos to verdicts."""
+
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, get_args
+
+from hybrid_tf.errors import HybridTFError, PhotoError
+from hybrid_tf.faces.selection import faces_in, select_faces
+from hybrid_tf.inference.matching import best_matches
+from hybrid_tf.inference.pair_stream import encoded_batches
+from hybrid_tf.inference.scorer import Scorer
+from hybrid_tf.inference.subjects import Subject, name_of, named, template_of
+from hybrid_tf.inference.template import Template
+from hybrid_tf.inference.thresholds import threshold_for_pair
+from hybrid_tf.model.hybrid import Hybrid
+from hybrid_tf.model.info import ModelInfo
+from hybrid_tf.runtime import claim_tensorflow
+from hybrid_tf.verdict import Face, FaceChoice, Result
+
+# The scorer that this process last unpickled. A pool sends the Verifier again with every task.
+_unpickled: dict[uuid.UUID, Scorer] = {}
+
+
+class Verifier:
+    """Says whether two photos show the same person. Get one from `Verifier.load`; threads may share it.
+
+    A photo is a path, bytes, an open file, a PIL image or an array. A Face or a Template can stand for one.
+
+    >>> verifier = Verifier.load()
+    >>> "welcome" if verifier.verify("collins.png", "collins_altered.jpg") else "stop"
+    'welcome'
+    """
+
+    def __init__(self, model: Hybrid) -> None:
+        self._loaded: Scorer | None = Scorer(model)
+        self._pickled: dict[str, Any] = {}
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str] | None = None) -> "Verifier":
+        """Loads a model folder or a preset. The default is the bundled model, "lfw_fast".
+
+        >>> Verifier.load("no/such/model")
+        Traceback (most recent call last):
+        hybrid_tf.errors.ModelError: no/such/model/model.json: cannot be read ...
+
+        Raises:
+            ModelError: The folder is missing, damaged or from a newer release.
+        """
+        claim_tensorflow()
+        return cls(Hybrid.from_preset(folder))
+
+    def detect(self, photo: Subject) -> list[Face]:
+        """Finds every face in a photo, the most prominent first. The list is empty where there is none.
+
+        >>> len(verifier.detect("group.png")), len(verifier.detect("wall.png"))
+        (2, 0)
+
+        Raises:
+            PhotoError: The photo cannot be read.
+        """
+        claim_tensorflow()
+        if isinstance(photo, Face | Template):
+            return [photo.face if isinstance(photo, Template) else photo]
+        try:
+            return faces_in(photo, "")
+        except PhotoError as error:
+            raise named(error, name_of(photo), None) from None
+
+    def encode(self, photo: Subject) -> Template:
+        """Makes the template of a photo's most prominent face, or of a Face that `detect` found.
+
+        >>> templates = [verifier.encode(face) for face in verifier.detect("group.png")]
+        >>> [verifier.verify(template, "collins_altered.jpg").same for template in templates]
+        [False, True]
+
+        Raises:
+            PhotoError: The photo cannot be read or (as NoFaceError) shows no face.
+        """
+        return self._templates(photo, None, "prominent")[0][0]
+
+    def verify(
+        self,
+        a: Subject,
+        b: Subject,
+        *,
+        far: float | None = None,
+        threshold: float | None = None,
+        faces: FaceChoice = "prominent",
+        explain: str | os.PathLike[str] | None = None,
+    ) -> Result:
+        """Compares two photos.
+
+        >>> result = verifier.verify("group.png", "collins_altered.jpg", faces="best", far=0.01)
+        >>> result.same, result.faces[0].count
+        (True, 2)
+
+        Args:
+            far: The false-accept rate: the share of impostor pairs to accept, such as 0.01.
+            threshold: In place of `far`, the probability above which a pair is the same person. With
+                neither, it is 0.5.
+            faces: What to do when a photo shows several faces: take the most "prominent", demand just
+                "one", or take the "best" match. The last raises the threshold for its many comparisons.
+            explain: Where to write a PNG of both faces and each region's vote.
+
+        Raises:
+            PhotoError: A photo cannot be read, has too many faces, or (as NoFaceError) has none. As
+                TemplateError, a template is damaged or another model's.
+            HybridTFError: The model has no threshold for `far`.
+        """
+        threshold = self._threshold(far, threshold, faces)
+        (first, found_a), (second, found_b) = self._templates(a, 0, faces), self._templates(b, 1, faces)
+        [(result, scores)] = best_matches(self._scorer, [(first, second)], threshold)
+        if explain is not None:
+            from hybrid_tf.inference.explanation import draw_explanation  # Matplotlib is slow to import.
+
+            shown = [found[found.index(x)] for found, x in zip((found_a, found_b), result.faces, strict=True)]
+            draw_explanation(Path(explain), result, shown, scores, self.info.architecture.regions)
+        return result
+
+    def verify_many(
+        self,
+        pairs: Iterable[tuple[Subject, Subject]],
+        *,
+        far: float | None = None,
+        threshold: float | None = None,
+        faces: FaceChoice = "prominent",
+    ) -> Iterator[Result | PhotoError]:
+        """Compares many pairs, faster than `verify` does. It yields each one's Result or error, in order.
+
+        The pairs are read a few at a time, so they may come from a generator of any length. The keywords
+        are those of `verify`. Only a match is true: an error is false, as is a Result that is not "same".
+
+        >>> pairs = [("collins.png", other) for other in ("hopper.jpg", "wall.png", "collins_altered.jpg")]
+        >>> for outcome in verifier.verify_many(pairs):
+        ...     print(outcome if isinstance(outcome, PhotoError) else outcome.same)
+        False
+        wall.png: no face found; give a photo that shows a face clearly
+        True
+        """
+        scorer, single = self._scorer, self._threshold(far, threshold, faces)
+
+        def outcomes() -> Iterator[Result | PhotoError]:
+            for batch in encoded_batches(scorer, pairs, faces):
+                matches = best_matches(scorer, [x for x in batch if not isinstance(x, PhotoError)], single)
+                yield from (x if isinstance(x, PhotoError) else next(matches).result for x in batch)
+
+        return outcomes()
+
+    @property
+    def info(self) -> ModelInfo:
+        return self._scorer.info
+
+    def _threshold(self, far: float | None, threshold: float | None, faces: FaceChoice) -> float:
+        if faces not in get_args(FaceChoice):
+            raise HybridTFError(f"faces={faces!r}: choose from {', '.join(get_args(FaceChoice))}")
+        return threshold_for_pair(self.info, far, threshold)
+
+    def _templates(
+        self, subject: Subject, position: int | None, choice: FaceChoice
+    ) -> tuple[list[Template], list[Face]]:
+        """Returns the templates to compare, and their faces, which keep any pixels that those drop."""
+        scorer = self._scorer
+        try:
+            if isinstance(subject, Face | Template):
+                return [template_of(scorer, subject)], self.detect(subject)
+            faces = select_faces(faces_in(subject, ""), choice, "")
+            return scorer.encode(faces), faces
+        except PhotoError as error:
+            raise named(error, name_of(subject), position) from None
+
+    @property
+    def _scorer(self) -> Scorer:
+        claim_tensorflow()
+        if not self._loaded:
+            info, weights, key = (self._pickled[name] for name in ("info", "weights", "key"))
+            self._loaded = _unpickled.get(key) or Scorer(Hybrid.from_stored(info, weights))
+            _unpickled.clear()
+            _unpickled[key] = self._loaded
+        return self._loaded
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The model is rebuilt on first use: a pool waits for ever on a task that fails while it is unpickled.
+        if not self._pickled:
+            weights = self._scorer.model.stored_weights()
+            self._pickled = {"info": self.info, "weights": weights, "key": uuid.uuid4()}
+        return {"_loaded": None, "_pickled": self._pickled}

@@ -1,0 +1,23 @@
+"""What the parts of a hybrid share."""
+
+from typing import Any, Self
+
+from pydantic import TypeAdapter
+
+from hybrid_tf.model.architecture import Architecture
+
+_ARCHITECTURE = TypeAdapter(Architecture)
+
+
+class Part:
+    """For a layer that an Architecture describes. Its shapes are known, so it is built at once."""
+
+    architecture: Architecture
+
+    def get_config(self) -> dict[str, Any]:
+        described = {"architecture": _ARCHITECTURE.dump_python(self.architecture, mode="json")}
+        return super().get_config() | described  # type: ignore[misc]
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(**config | {"architecture": _ARCHITECTURE.validate_python(config["architecture"])})

@@ -1,0 +1,152 @@
+"""A recipe: the architecture of a model, and how each stage trains it."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from hybrid_tf.faces.geometry import REGIONS
+from hybrid_tf.model.architecture import Architecture, Contrast, Identity, networks_for
+from hybrid_tf.model.structures import STRUCTURES
+
+
+def _check_regions(names: tuple[str, ...]) -> tuple[str, ...]:
+    for index, name in enumerate(names):
+        if name not in REGIONS:
+            raise ValueError(
+                f"{name!r} is no region; name one as PLACE_SCALE_COLOUR, such as nose_small_grey"
+            )
+        if name in names[:index]:
+            raise ValueError(f"{name!r} is listed twice")
+    return names
+
+
+def _check_structure(name: str) -> str:
+    if name not in STRUCTURES:
+        raise ValueError(f"choose from {', '.join(STRUCTURES)}")
+    return name
+
+
+def _about(description: str, **limits: Any) -> Any:
+    """`hybrid-tf recipe` prints the description above the setting."""
+    return Field(description=description, **limits)
+
+
+Regions = Annotated[tuple[str, ...], AfterValidator(_check_regions)]
+# A set of pairs needs one of each kind.
+PairCount = Annotated[int, Field(ge=2)]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """One `fit`, on `pairs` new pairs per epoch.
+
+    The learning rate applies to a batch's mean loss. It is multiplied by `decay` after each epoch, or
+    falls to zero along a cosine.
+    """
+
+    epochs: PositiveInt
+    pairs: PairCount
+    batch_size: PositiveInt
+    optimizer: Literal["sgd", "adam"]
+    learning_rate: NonNegativeFloat
+    decay: Annotated[float, Field(gt=0, le=1)] | Literal["cosine"]
+
+
+@dataclass(frozen=True)
+class FeaturePool:
+    """Features of `pairs` pairs, extracted once and resampled for each RBM.
+
+    They are centred, and each region's are scaled to a standard deviation of `deviation`. Beside an identity
+    signal it is `deviation_with_identity`, or so many features would drown that one.
+    """
+
+    pairs: PairCount
+    deviation: PositiveFloat
+    deviation_with_identity: PositiveFloat
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All the settings of a training run. docs/training.md gives each built-in one's time and accuracy."""
+
+    name: str
+    regions: Annotated[
+        Regions, _about("The regions that get a ConvNet. With none, the model has no ConvNets.")
+    ]
+    structure: Annotated[str, AfterValidator(_check_structure), _about("S0 to S6, of the paper's Table 1.")]
+    share_mirrored: Annotated[bool, _about("Whether a left and a right region share one ConvNet.")]
+    contrast: Annotated[Contrast | None, _about("Local contrast normalisation of each crop, or false.")]
+    identity: Annotated[Identity | None, _about("The identity signal, or false.")]
+    initializer: Annotated[
+        Literal["he_normal", "he_uniform", "glorot_normal", "glorot_uniform", "random_uniform"],
+        _about("How the ConvNets' kernels start. The paper's is random_uniform."),
+    ]
+    hidden_units: Annotated[PositiveInt, _about("The number of hidden units of each RBM.")]
+    hybrids: Annotated[
+        PositiveInt, _about("How many separately fine-tuned copies of the ConvNets to average.")
+    ]
+    heads: Annotated[PositiveInt, _about("How many RBMs stand on each copy.")]
+    validation_pairs: Annotated[PairCount, _about("How many pairs decide which epoch is kept.")]
+    warm_start: Annotated[
+        Schedule | None,
+        _about("Before stage 1: one grey ConvNet per place, from which the others start; or false."),
+    ]
+    convnet: Annotated[Schedule, _about("Stage 1: each ConvNet alone.")]
+    all_modes: Annotated[bool, _about("Whether stage 1 shows a pair in all eight input modes, or in one.")]
+    feature_pool: Annotated[
+        FeaturePool | None,
+        _about("Features that stage 2 extracts once. With false, every epoch has new pairs."),
+    ]
+    rbm: Annotated[Schedule, _about("Stage 2: the RBMs, on the fixed ConvNets.")]
+    dropout: Annotated[
+        float, _about("The share of relational features dropped in stages 2 and 3.", ge=0, lt=1)
+    ]
+    joint: Annotated[Schedule, _about("Stage 3: the RBMs and the ConvNets together.")]
+    convnet_gradient_scale: Annotated[
+        NonNegativeFloat, _about("Under SGD, the ConvNets' learning rate in stage 3 as a share of the RBMs'.")
+    ]
+    calibration_pairs: Annotated[
+        NonNegativeInt, _about("How many impostor pairs place the --far thresholds.")
+    ]
+    identity_regions: Annotated[
+        Regions,
+        _about("What the identity signal describes. By default, the ConvNets' colour regions, or else all."),
+    ] = ()
+
+    @property
+    def architecture(self) -> Architecture:
+        networks = networks_for(self.regions, self.structure, self.share_mirrored)
+        usual = [region for network in networks for region in network.regions] or REGIONS.values()
+        described = [REGIONS[name] for name in self.identity_regions] or [
+            region for region in usual if region.shape[2] == 3
+        ]
+        return Architecture(
+            networks,
+            self.contrast,
+            self.hidden_units,
+            self.hybrids,
+            self.heads,
+            self.identity,
+            tuple(described) if self.identity else (),
+        )
+
+    def with_architecture_of(self, parent: "Recipe") -> "Recipe":
+        """This recipe's schedules, for going on from the weights of a model that `parent` made."""
+        kept = (
+            "name",
+            "validation_pairs",
+            "convnet",
+            "all_modes",
+            "rbm",
+            "dropout",
+            "joint",
+            "calibration_pairs",
+        )
+        # The parent's RBMs expect their features on its scale.
+        pool = parent.feature_pool and replace(
+            parent.feature_pool, pairs=(self.feature_pool or parent.feature_pool).pairs
+        )
+        return replace(
+            parent, warm_start=None, feature_pool=pool, **{name: getattr(self, name) for name in kept}
+        )

@@ -1,1 +1,0 @@
-"""Ranking a folder of photos by how well each matches one photo."""
