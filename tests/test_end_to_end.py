@@ -61,8 +61,12 @@ def test_prepare_survives_kills_and_a_full_disk(own_people, own_data, tmp_path):
 
 
 def test_train_survives_kills_and_a_full_disk_and_its_model_is_served(own_people, own_data, tmp_path):
-    run = tmp_path / "run"
-    command = ("train", own_data, "--output", run, "--recipe", "smoke")
+    run, recipe = tmp_path / "run", tmp_path / "short.toml"
+    recipe.write_text(
+        'base = "smoke"\nregions = ["face_medium_colour", "nose_medium_grey"]\nheads = 3\n'
+        "warm_start.epochs = 1\nrbm.epochs = 2\njoint.epochs = 1"
+    )
+    command = ("train", own_data, "--output", run, "--recipe", recipe)
     kill_once_written(command, run, "*/convnets/*.npz")
     kill_once_written(command, run, "*/rbms/1.npz")
     before = {path: path.read_bytes() for path in run.glob("convnets/*.npz")}
@@ -85,5 +89,5 @@ def test_train_survives_kills_and_a_full_disk_and_its_model_is_served(own_people
     )
     assert answer["status"] == ["ok"] * 4
     assert answer["probability"] == pytest.approx([result.probability for result in results], abs=0.001)
-    # Smoke learns little from 33 photos, but enough to rank a photo against itself above every stranger.
+    # It learns little from 33 photos, but enough to rank a photo against itself above every stranger.
     assert results[0].probability > max(answer["probability"][1:])

@@ -15,6 +15,6 @@ sys.exit(pytest.main(["--noconftest", "-q", "-k", only, *tests]))
 
 
 def test_layers_and_hybrid_pass_their_tests_on_jax_alone():
-    quickly = {"JAX_DISABLE_MAX_OPTIMIZATIONS": "1"}
+    quickly = {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
     done = run(sys.executable, "-c", PYTEST_WITHOUT_TENSORFLOW, cwd=ROOT, KERAS_BACKEND="jax", **quickly)
     assert " passed" in done.stdout

@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+import sys
 from dataclasses import replace
 
 import pytest
@@ -10,7 +11,7 @@ import pytest
 from hybrid_tf.model.recipe_files import BUILT_IN
 from hybrid_tf.training import convnet_stage
 from tests.recipes import TINY_FAST, recipe_file
-from tests.support import IN_MEMORY, ROOT, in_this_process, with_info
+from tests.support import IN_MEMORY, ROOT, in_this_process, run, with_info
 from tests.test_docs import PAGES
 
 # `serve` never returns, and has tests of its own. A bucket needs a cloud.
@@ -79,3 +80,11 @@ def test_a_block_of_commands_runs(lines, files, short_recipes, built_data):
         done = in_this_process(*words, expect=(0, 1) if line.startswith(("verify", "search")) else 0)
         assert done.output, line
         shutil.rmtree(files / "DIR", ignore_errors=True)
+
+
+def test_the_fine_tuning_script_runs_and_its_model_verifies(files, own_data):
+    script, _ = re.findall(r"```python\n(.*?)```", (ROOT / "docs/keras.md").read_text(), re.DOTALL)
+    (files / "people-data").symlink_to(own_data)
+    assert "val_accuracy" in run(sys.executable, "-c", script, cwd=files).stdout
+    in_this_process("verify", "A.jpg", "B.jpg", "--model", "mine")
+    in_this_process("verify", "A.jpg", "stranger.jpg", "--model", "mine", expect=1)

@@ -70,7 +70,7 @@ def test_region_pairs_equal_crops_made_on_the_fly(built_data, small_lfw):
 
 
 def test_the_fit_script_in_the_docs_runs(built_data, tmp_path):
-    [script] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/keras.md").read_text(), re.DOTALL)
+    *_, script = re.findall(r"```python\n(.*?)```", (ROOT / "docs/keras.md").read_text(), re.DOTALL)
     (tmp_path / "data").symlink_to(built_data)
     assert "val_accuracy" in run(sys.executable, "-c", script, cwd=tmp_path).stdout
     assert (tmp_path / "convnet_rbm.keras").exists()
