@@ -51,7 +51,7 @@ def _aligned(file: bytes, photo: LabelledPhoto, trust_box: bool) -> list[np.ndar
     if photo.box is None:
         [found] = select_faces(faces_in(file, photo.name), "prominent", photo.name)
         assert found.aligned
-        return [*found.aligned, np.array(found.quality, np.float32)]
+        return [*found.aligned, np.array(found.confidence, np.float32)]
     pixels, (left, top, right, bottom) = read_photo(file, photo.name), photo.box
     (height, width, _), side = pixels.shape, right - left
     if 1 < side < 4 * max(height, width) and 0 < left + right < 2 * width and 0 < top + bottom < 2 * height:

@@ -14,7 +14,7 @@ from hybrid_tf.data.sampling import Pairs, draw_strangers, random_stream
 from hybrid_tf.faces.photos import read_photo
 from hybrid_tf.runtime import start_tensorflow
 
-_RATES = (None, 0.05, 0.01, 0.005)
+_RATES = (None, 0.05, 0.01, 0.005, 0.001)
 _RESAMPLES = 2_000
 
 
@@ -38,8 +38,8 @@ def _pairs_of_groups(
 
 def main(
     lfw_folder: LfwFolder,
-    pairs: Annotated[int, typer.Option(min=1_000, metavar="N", help="How many pairs of strangers.")] = 6_000,
-    groups: Annotated[int, typer.Option(min=1, metavar="N", help="How many pairs of groups of six.")] = 200,
+    pairs: Annotated[int, typer.Option(min=1_000, metavar="N", help="How many pairs of strangers.")] = 10_000,
+    groups: Annotated[int, typer.Option(min=1, metavar="N", help="How many pairs of groups of six.")] = 60,
 ) -> None:
     """Print the rates achieved on one photo of each person whom pairsDevTest.txt names."""
     lfw, rng = Lfw.in_folder(lfw_folder), random_stream(0, "false accepts")
@@ -63,7 +63,7 @@ def main(
         return np.where(found[some.a] & found[some.b], scores, np.where(some.same, -np.inf, np.inf))
 
     different, same = probabilities(strangers), probabilities(Pairs(firsts, firsts + 1, firsts > 0))
-    print(f"{len(different):,} pairs of {len(people)} people, {len(same)} matches, {sum(~found)} faceless")
+    print(f"{len(different):,} pairs of {len(people)} people, {len(same)} matches, {sum(~found)} refused")
     print(
         "| `--far` | threshold | false accepts, % | 95% interval | true accepts, % |\n|---|---|---|---|---|"
     )

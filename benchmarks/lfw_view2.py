@@ -6,7 +6,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,11 +21,12 @@ from hybrid_tf.data.lfw import TWICE_NAMED, Lfw
 from hybrid_tf.data.sampling import split_people
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.model.recipe import Recipe
-from hybrid_tf.model.recipe_files import read_recipe
+from hybrid_tf.model.recipe_files import RECIPE, read_recipe
 from hybrid_tf.runtime import start_tensorflow
 from hybrid_tf.storage import staged
 
 RESULTS = Path(__file__).with_name("results") / "lfw_view2.csv"
+SCORED_RECIPE = RESULTS.with_name("sixty-regions.toml")
 _PAPERS_TABLE_4 = {"convnet": "85.05", "rbm": "93.45", "fine_tuned": "93.58", "probability": "93.83 ± 0.52"}
 
 Row = Mapping[str, Any]
@@ -67,15 +68,14 @@ def _write_rows(path: Path, rows: Sequence[Row]) -> None:
         table.writerows(rows)
 
 
-def scored_recipe(name: str) -> Recipe:
+def scored_recipe(name: str | Path) -> Recipe:
     """Every decision is at 0.5, so no other threshold is needed."""
     return replace(read_recipe(name), calibration_pairs=0)
 
 
 def settings_tag(recipe: Recipe, folds_a_run: int) -> str:
     """Tells apart runs whose scores must not be mixed. A new setting changes it only once it is used."""
-    unused = {field.name for field in fields(recipe) if getattr(recipe, field.name) == field.default}
-    settings = {name: value for name, value in asdict(recipe).items() if name not in {"name", *unused}}
+    settings = RECIPE.dump_python(recipe, mode="json", exclude={"name"}, exclude_defaults=True)
     digest = hashlib.sha256(json.dumps([settings, folds_a_run], sort_keys=True).encode()).hexdigest()
     return f"{recipe.name}-{digest[:8]}"
 

@@ -37,7 +37,7 @@ def train_relational_twin(run: Run) -> Run:
 
 
 def score_steps(run: Run, twin: Run, photo_pairs: Sequence[tuple[Path, Path]]) -> dict[str, np.ndarray]:
-    """A value a pair, by column of the results. A pair with a faceless photo is wrong in every column."""
+    """A value a pair, by column of the results. A pair with a refused photo is wrong in every column."""
     photos = sorted({photo for pair in photo_pairs for photo in pair})
     number = {photo: index for index, photo in enumerate(photos)}
     found, images, landmarks = aligned_photos(photos)

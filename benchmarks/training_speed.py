@@ -7,12 +7,23 @@ from pathlib import Path
 
 import numpy as np
 
+from hybrid_tf.model.recipe import Schedule
 from hybrid_tf.model.recipe_files import read_recipe
 from hybrid_tf.runtime import keep_freed_memory, standard_error_to, start_tensorflow
 
-FAST = read_recipe("fast")
-NETWORK = next(network for network in FAST.architecture.networks if network.name == "face_medium_grey")
-SCHEDULE = replace(FAST.convnet, pairs=40_960)
+# The same arithmetic as the peers', so without batch normalisation or bfloat16.
+RECIPE = replace(
+    read_recipe("fast"),
+    regions=("face_medium_grey",),
+    augmentation=None,
+    batch_normalisation=False,
+    bfloat16=False,
+    convnet_loss="squared",
+)
+[NETWORK] = RECIPE.architecture.networks
+SCHEDULE = Schedule(
+    epochs=1, pairs=40_960, batch_size=64, optimizer="adam", learning_rate=7e-4, decay="cosine"
+)
 # The peers get their samples ready-made, so only ours pays for an input pipeline.
 _SAMPLES_FILE = "samples.npz"
 
@@ -37,7 +48,8 @@ def write_samples(data: Path, scratch: Path) -> float:
     from hybrid_tf.training.crop_bank import CropBank
 
     people, rng = PreparedData.find(data).split("convnet"), np.random.default_rng(0)
-    samples = CropBank(people, NETWORK, FAST.contrast).samples(people.draw(SCHEDULE.pairs, rng), False, rng)
+    bank = CropBank(people.cropper(NETWORK.regions), people.size, NETWORK, RECIPE.contrast)
+    samples = bank.samples(people.draw(SCHEDULE.pairs, rng), False, rng)
     inputs, labels = samples.batch(slice(None))
     np.savez(scratch / _SAMPLES_FILE, inputs.astype(np.float32), labels)
     return samples.count
@@ -52,7 +64,7 @@ def one_worker_of_ours(data: Path) -> float:
 
     clock = _Clock()
     with tempfile.TemporaryDirectory() as folder:
-        run = Run(Path(folder), PreparedData.find(data), FAST)
+        run = Run(Path(folder), PreparedData.find(data), RECIPE)
         ConvNetTask(run, Fit(run.folder, NETWORK.name, SCHEDULE), NETWORK).train(clock.advance)
     return clock.rate()
 

@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from hybrid_tf.errors import HybridTFError, ModelError, NoFaceError, PhotoError, TemplateError
+from hybrid_tf.errors import HybridTFError, ModelError, NoFaceError, PhotoError, PoorFaceError, TemplateError
 from hybrid_tf.verdict import Face, Result
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ __all__ = [
     "ModelError",
     "NoFaceError",
     "PhotoError",
+    "PoorFaceError",
     "Result",
     "Template",
     "TemplateError",

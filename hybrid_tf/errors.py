@@ -47,6 +47,15 @@ class NoFaceError(PhotoError):
     """
 
 
+class PoorFaceError(PhotoError):
+    """A face shows too little to be compared: it is too blurred, too dark, or mostly covered.
+
+    >>> verifier.verify("collins.png", "hopper_blurred.png")
+    Traceback (most recent call last):
+    hybrid_tf.errors.PoorFaceError: hopper_blurred.png: the face is too blurred; give a clearer photo
+    """
+
+
 class TemplateError(PhotoError):
     """A template is damaged, from a newer release, or from another model.
 

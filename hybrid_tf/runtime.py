@@ -2,13 +2,16 @@
 
 import ctypes
 import gc
+import itertools
 import logging
 import os
 import platform
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import joblib
 
@@ -32,6 +35,14 @@ def claim_tensorflow() -> None:
 
 def usable_cores() -> int:
     return joblib.cpu_count()
+
+
+def map_in_threads(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+    """As `map`, on every core, for work that releases Python's lock. Few results wait in memory."""
+    items = iter(items)
+    with ThreadPoolExecutor(cores := usable_cores()) as threads:
+        while some := list(itertools.islice(items, 8 * cores)):
+            yield from threads.map(function, some)
 
 
 def keep_freed_memory() -> None:

@@ -30,13 +30,17 @@ class Face:
         box: Its left, top, right and bottom.
         count: How many faces the photo shows.
         landmarks: The (x, y) of the left eye, the right eye, the nose, and the mouth's two corners.
-        quality: The detector's confidence that this is a face, from 0 to 1.
+        quality: How clearly it shows, from 0 to 1. A face of quality 0 is not compared.
+        flaw: Why its quality is 0, such as "too blurred"; otherwise None.
+        confidence: The detector's, that this is a face, from 0 to 1.
     """
 
     box: tuple[int, int, int, int]
     count: int
     landmarks: tuple[tuple[float, float], ...] = ()
     quality: float = 1.0
+    flaw: str | None = None
+    confidence: float = 1.0
     # Not a field, so that comparing, printing and `dataclasses.asdict` leave the pixels out.
     pixels: InitVar[Aligned | None] = None
 

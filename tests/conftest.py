@@ -7,7 +7,7 @@ from pathlib import Path
 import matplotlib.cbook
 import pytest
 import skimage.data
-from PIL import Image
+from PIL import Image, ImageFilter
 from playwright.sync_api import sync_playwright
 
 from hybrid_tf.data.lfw import Lfw
@@ -20,7 +20,6 @@ from tests.support import BIN, IN_MEMORY, ROOT, in_this_process, run
 start_tensorflow()
 
 from hybrid_tf import Hybrid, Verifier  # noqa: E402
-from hybrid_tf.model.descriptors import descriptor_sizes  # noqa: E402
 from hybrid_tf.training.devices import choose_strategy  # noqa: E402
 
 # Logical devices can only be made before TensorFlow's first operation.
@@ -48,6 +47,7 @@ def portraits(tmp_path_factory):
     Image.fromarray(skimage.data.astronaut()).rotate(8).reduce(2).save(folder / "collins_altered.jpg")
     hopper = Path(matplotlib.cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))
     (folder / "hopper.jpg").write_bytes(hopper.read_bytes())
+    Image.open(hopper).filter(ImageFilter.GaussianBlur(15)).save(folder / "hopper_blurred.png")
     Image.fromarray(skimage.data.brick()).save(folder / "wall.png")
     (folder / "notes.jpg").write_text("not a photo")
     return folder
@@ -145,32 +145,22 @@ def own_data(own_people, tmp_path_factory):
 
 
 def _part_of_the_bundled_model(networks):
-    """Its first `networks`, its first RBM, and its identity signal for the first region."""
+    """Its first `networks`, its identity signal, and its first RBM."""
     info, weights = ModelInfo.read(BUNDLED_MODEL), dict(read_weights(BUNDLED_MODEL))
-    [region] = described = info.architecture.identity_regions[:1]
-    architecture = replace(
-        info.architecture, networks=info.architecture.networks[:networks], heads=1, identity_regions=described
-    )
-    [size] = descriptor_sizes(described)
+    architecture = replace(info.architecture, networks=info.architecture.networks[:networks], heads=1)
     for name, rows in {
         "features/mean": slice(1),
         "features/scale": slice(1),
-        "identity/mean": slice(size),
-        "identity/kernel": slice(size),
-        "rbm0/kernel": [*range(networks * 8 * 80), -1],
+        "rbm0/kernel": [*range(networks * 8 * 80), *range(-architecture.identity_signals, 0)],
     }.items():
         weights[f"hybrid0/{name}"] = weights[f"hybrid0/{name}"][rows]
-    recipe = info.recipe | {
-        "regions": [region.name][:networks],
-        "identity_regions": [region.name],
-        "heads": 1,
-    }
+    recipe = info.recipe | {"regions": [region.name for region in architecture.regions], "heads": 1}
     return Hybrid.from_stored(replace(info, architecture=architecture, recipe=recipe), weights)
 
 
 @pytest.fixture(scope="session")
 def tiny_model():
-    """One region of the bundled model: quick, and better than chance."""
+    """The bundled model with one ConvNet: quick, and better than chance."""
     return _part_of_the_bundled_model(networks=1)
 
 

@@ -29,11 +29,12 @@ def test_generated_tables_are_those_of_the_committed_results():
     )
 
 
-def test_view_2s_committed_scores_are_of_its_pairs_in_order_and_of_todays_recipe(lfw):
+def test_view_2s_committed_scores_are_of_its_pairs_in_order_and_of_the_recipe_beside_them(lfw):
     rows, pairs = lfw_view2.read_rows(lfw_view2.RESULTS), lfw.pairs("pairs.txt")
     expected = [(pair.fold, index % 600 + 1, pair.same) for index, pair in enumerate(pairs)]
     assert [(int(row["fold"]), int(row["pair"]), row["label"] == "1") for row in rows] == expected
-    assert {row["settings"] for row in rows} == {lfw_view2.settings_tag(lfw_view2.scored_recipe("fast"), 2)}
+    tag = lfw_view2.settings_tag(lfw_view2.scored_recipe(lfw_view2.SCORED_RECIPE), 2)
+    assert {row["settings"] for row in rows} == {tag}
 
 
 def test_view_2s_headline_and_its_gap_to_the_paper_follow_from_the_committed_scores():

@@ -2,12 +2,14 @@
 
 import json
 import sys
+from dataclasses import replace
 
 import keras
 import numpy as np
 import pytest
 
 from hybrid_tf import Hybrid, HybridTFError, Verifier, pairs_dataset
+from tests.recipes import TINY_FAST, recipe_file
 from tests.support import ROOT, call_saved_model, in_this_process, run
 
 
@@ -30,14 +32,15 @@ def test_a_dataset_repeats_its_pairs_and_names_the_splits_it_has(own_data):
         pairs_dataset(own_data, "train")
 
 
-def test_stored_region_pairs_are_fitted_on_as_faces_are(tiny_folder, built_data):
-    model, dataset = (
-        Hybrid.from_preset(tiny_folder),
-        pairs_dataset(built_data / "hybrid_lfw/region_pairs", "rbm", 16),
+def test_stored_region_pairs_are_fitted_on_as_faces_are(built_data, tmp_path):
+    keras.utils.set_random_seed(0)
+    model = Hybrid.from_recipe(
+        recipe_file(replace(TINY_FAST, regions=(), identity_regions=TINY_FAST.regions), tmp_path)
     )
-    model.compile(keras.optimizers.Adam(5e-3))
+    dataset = pairs_dataset(built_data / "hybrid_lfw/region_pairs", "rbm", 16)
+    model.compile(keras.optimizers.Adam(0.05))
     before = model.evaluate(dataset, verbose=0)[0]
-    model.fit(dataset, epochs=3, shuffle=False, verbose=0)
+    model.fit(dataset, epochs=8, shuffle=False, verbose=0)
     assert model.evaluate(dataset, verbose=0)[0] < 0.8 * before
 
 

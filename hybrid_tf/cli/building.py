@@ -126,9 +126,13 @@ def train(
     from hybrid_tf.training.run import Run
 
     strategy = choose_strategy(devices)
-    run = Run(output, PreparedData.find(data), settings, seed, parent)
+    run = Run(output, PreparedData.find(data), settings, seed, parent).as_started()
     run.claim_folder()
     _say(f"Training with the {settings.name} recipe on {run.data.folder}")
+    if run.recipe.augmentation and run.data.config != "faces":
+        _say(
+            "Region pairs cannot be augmented, so the model will accept strangers who share a mask or a blur."
+        )
     if share:
         left = training.train_part(run, strategy, *share)
         when = f"Once the other parts are done ({len(left)} groups of networks are left)" if left else "Now"

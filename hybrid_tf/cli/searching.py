@@ -54,7 +54,7 @@ def search(
     if not gallery.is_dir():
         raise HybridTFError(f"{gallery}: not a folder; give the photo first, then the folder to search")
     start_tensorflow()
-    from hybrid_tf.faces.selection import faces_in, select_faces
+    from hybrid_tf.faces.selection import clear_faces, faces_in, select_faces
     from hybrid_tf.inference.folder_cache import open_folder
     from hybrid_tf.inference.scorer import Scorer
     from hybrid_tf.inference.search import Searcher
@@ -62,7 +62,8 @@ def search(
 
     scorer = Scorer(Hybrid.from_preset(model))
     with without_tracing():
-        [template] = scorer.encode(select_faces(faces_in(probe, str(probe)), "prominent", str(probe)))
+        name = str(probe)
+        [template] = scorer.encode(clear_faces(select_faces(faces_in(probe, name), "prominent", name), name))
     with open_folder(gallery, cache or platformdirs.user_cache_path("hybrid-tf")) as faces:
         if faces.errors:
             typer.echo(f"Photos not searched: {len(faces.errors):,}, such as {faces.errors[0]}", err=True)

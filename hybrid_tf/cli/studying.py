@@ -47,7 +47,7 @@ def study(
     from hybrid_tf.training.run import Run
 
     strategy = choose_strategy(devices)
-    run = Run(output, PreparedData.find(data), settings, seed)
+    run = Run(output, PreparedData.find(data), settings, seed).as_started()
     table = run_study(name, Bench(run, strategy, full, repeats or (5 if full else 3)))
     print(table.read_text(encoding="utf-8"), end="")
     typer.echo(f"This is in {table}, beside its .json and its plot.", err=True)

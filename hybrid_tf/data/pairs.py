@@ -11,17 +11,24 @@ from hybrid_tf.data.samples import Samples
 from hybrid_tf.data.sampling import random_stream
 from hybrid_tf.errors import HybridTFError, require_extra
 
+_COPIES, _POOR_GENUINE_SHARE = 6, 0.3
+
 
 def pairs_dataset(
-    data: str | os.PathLike[str], split: str, pairs: int = 1_000, batch_size: int = 8, seed: int = 0
+    data: str | os.PathLike[str],
+    split: str,
+    pairs: int = 1_000,
+    batch_size: int = 8,
+    seed: int = 0,
+    augment: bool = True,
 ) -> tf.data.Dataset:
-    """A dataset of pairs of faces, half of them genuine, in batches of `(inputs, same)`.
+    """A dataset of pairs of faces, in batches of `(inputs, same)`.
 
     `inputs` is what a Hybrid takes, and `same` is [B, 1]: 1 for one person and 0 for two. Every pass gives
     the same pairs in the same order. The dataset also tells `Hybrid.fit` whom it shows, unless you
     transform it first.
 
-    >>> inputs, same = next(iter(pairs_dataset("data", "rbm", pairs=4, batch_size=4)))
+    >>> inputs, same = next(iter(pairs_dataset("data", "test", pairs=4, batch_size=4)))
     >>> tuple(inputs["face_a"].shape), same.numpy().tolist()
     ((4, 176, 160, 3), [[1.0], [0.0], [1.0], [0.0]])
 
@@ -30,9 +37,12 @@ def pairs_dataset(
         split: "convnet", "rbm", "validation" or "test". No person is in two of them.
         pairs: How many pairs to draw. Stored region pairs are repeated as often as that needs.
         seed: Decides which pairs are drawn.
+        augment: Whether the faces of "convnet" and "rbm" are jittered, and those of half the pairs put
+            under poor conditions. Fewer than half of the poor pairs are genuine, and half of all others.
     """
     require_extra("train", "tensorflow_datasets")
-    from hybrid_tf.data.prepared import PreparedData
+    from hybrid_tf.data.augmentation import AugmentedSplit, Mix
+    from hybrid_tf.data.prepared import FaceSplit, PreparedData
 
     if min(pairs, batch_size) < 1:
         raise HybridTFError(f"pairs={pairs}, batch_size={batch_size}: both must be at least 1")
@@ -40,8 +50,12 @@ def pairs_dataset(
     if split not in prepared.split_names:
         names = ", ".join(sorted(prepared.split_names))
         raise HybridTFError(f"{prepared.folder}: has no split {split!r}; choose from {names}")
-    faces = prepared.split(split)
-    drawn = faces.draw(pairs, random_stream(seed, "pairs dataset", split))
+    faces, rng = prepared.split(split), random_stream(seed, "pairs dataset", split)
+    if augment and split in ("convnet", "rbm") and isinstance(faces, FaceSplit):
+        faces = AugmentedSplit(
+            faces, np.arange(faces.size), _COPIES, _COPIES, rng, Mix(0.5, _POOR_GENUINE_SHARE)
+        )
+    drawn = faces.draw(pairs, rng)
 
     def batch(rows: slice) -> tuple[dict[str, Any], np.ndarray]:
         a, b, same = drawn.take(rows)

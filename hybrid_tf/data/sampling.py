@@ -33,6 +33,18 @@ class Pairs(NamedTuple):
         return Pairs(self.a[rows], self.b[rows], self.same[rows])
 
 
+def joined(parts: Iterable[Pairs]) -> Pairs:
+    return Pairs(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def shuffled_albums(people: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    """The numbers of each person's faces, in a random order."""
+    albums: dict[object, list[int]] = {}
+    for face in rng.permutation(len(people)):
+        albums.setdefault(people[face], []).append(face)
+    return list(map(np.array, albums.values()))
+
+
 def random_stream(seed: int, *purpose: object) -> np.random.Generator:
     """A generator for one purpose, so that no draw depends on which others were made before it."""
     return np.random.default_rng([seed, zlib.crc32("/".join(map(str, purpose)).encode())])
@@ -125,10 +137,7 @@ def draw_distinct_pairs(
     people: np.ndarray, most: int, rng: np.random.Generator, impostors_per_match: int = 1
 ) -> Pairs:
     """For a test: up to `most` pairs, none twice, and never more positive than negative ones."""
-    faces: dict[object, list[int]] = {}
-    for face in rng.permutation(len(people)):
-        faces.setdefault(people[face], []).append(face)
-    rings = [np.array(ring) for ring in faces.values()]
+    rings = shuffled_albums(people, rng)
     rounds = (
         rng.permutation(
             np.vstack([_neighbours(ring, distance) for ring in rings if len(ring) >= 2 * distance])
@@ -137,7 +146,7 @@ def draw_distinct_pairs(
     )
     positive = _first(most // (1 + impostors_per_match), rounds, same=True)
     negative = draw_strangers(people, impostors_per_match * len(positive.same), rng)
-    return Pairs(*map(np.concatenate, zip(positive.take(slice(len(negative.same))), negative, strict=True)))
+    return joined([positive.take(slice(len(negative.same))), negative])
 
 
 def _neighbours(ring: np.ndarray, distance: int) -> np.ndarray:

@@ -72,6 +72,7 @@ def warp_to_canvas(pixels: tf.Tensor, landmarks: tf.Tensor) -> tuple[tf.Tensor, 
     backward = tf.transpose(forward) / (cos**2 + sin**2)
 
     shift = points_mean - tf.linalg.matvec(backward, anchors_mean)
-    canvas = transformed(pixels, backward, shift, tf.constant([CANVAS_WIDTH, CANVAS_HEIGHT]))
+    # Mirrored beyond the photo's edge. One frame around all tight crops would make strangers alike.
+    canvas = transformed(pixels, backward, shift, tf.constant([CANVAS_WIDTH, CANVAS_HEIGHT]), "REFLECT")
     image = tf.ensure_shape(tf.saturate_cast(tf.round(canvas), tf.uint8), [CANVAS_HEIGHT, CANVAS_WIDTH, 3])
     return image, tf.matmul(landmarks - points_mean, forward, transpose_b=True) + anchors_mean

@@ -46,8 +46,13 @@ def _quarter_turn(images: tf.Tensor) -> tf.Tensor:
     return tf.reverse(tf.transpose(images, [0, 2, 1, 3]), [1])
 
 
-def transformed(pixels: tf.Tensor, matrix: tf.Tensor, shift: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
-    """An image of `size` (width, height) whose point p shows `pixels` at matrix × p + shift, or black."""
+def transformed(
+    pixels: tf.Tensor, matrix: tf.Tensor, shift: tf.Tensor, size: tf.Tensor, padding: str = "CONSTANT"
+) -> tf.Tensor:
+    """An image of `size` (width, height) whose point p shows `pixels` at matrix × p + shift.
+
+    `padding` is what lies beyond `pixels`, as TensorFlow's `fill_mode`. By default that is black.
+    """
     # The op maps output indices to input indices, and an index is half a pixel short of its centre.
     origin = shift - 0.5 + tf.reduce_sum(matrix, axis=1) / 2
     image = tf.raw_ops.ImageProjectiveTransformV3(
@@ -55,6 +60,7 @@ def transformed(pixels: tf.Tensor, matrix: tf.Tensor, shift: tf.Tensor, size: tf
         transforms=tf.concat([matrix[0], origin[:1], matrix[1], origin[1:], [0.0, 0.0]], 0)[None],
         output_shape=tf.cast(tf.reverse(size, [0]), tf.int32),
         fill_value=0.0,
+        fill_mode=padding,
         interpolation="BILINEAR",
     )
     return tf.ensure_shape(image[0], [None, None, 3])

@@ -1,11 +1,14 @@
 """The faces of a photo, and the selection of those that are to be compared."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import tensorflow as tf
 
-from hybrid_tf.errors import NoFaceError, PhotoError
+from hybrid_tf.errors import NoFaceError, PhotoError, PoorFaceError
 from hybrid_tf.faces.detector import find_faces
 from hybrid_tf.faces.photos import Photo, read_photo
+from hybrid_tf.faces.quality import FLAWS, assess
 from hybrid_tf.verdict import Aligned, Face, FaceChoice
 
 # Matching every face with every other takes the square of this many comparisons.
@@ -15,15 +18,22 @@ _MAX_FACES_MATCHED = 20
 def faces_in(photo: Photo, name: str) -> list[Face]:
     """Every face, aligned, with the most prominent first."""
     found = [np.asarray(part) for part in find_faces(tf.constant(read_photo(photo, name)))]
+    if not len(found[0]):
+        return []
+    graded = [np.asarray(part) for part in assess(tf.constant(found[1]))]
     return [
         Face(
             box=tuple(map(round, box.tolist())),
             count=len(found[0]),
             landmarks=tuple((round(x, 1), round(y, 1)) for x, y in photo_landmarks.tolist()),
-            quality=float(confidence),
+            quality=float(quality),
+            flaw=None if quality else FLAWS[flaw],
+            confidence=float(confidence),
             pixels=Aligned(image.copy(), landmarks.copy()),
         )
-        for box, image, landmarks, confidence, photo_landmarks in zip(*found, strict=True)
+        for box, image, landmarks, confidence, photo_landmarks, quality, flaw in zip(
+            *found, *graded, strict=True
+        )
     ]
 
 
@@ -42,3 +52,10 @@ def select_faces(faces: list[Face], choice: FaceChoice, name: str) -> list[Face]
             f"{name}: shows {len(faces)} faces; crop it to {_MAX_FACES_MATCHED} or fewer for the best match"
         )
     return faces if choice == "best" else faces[:1]
+
+
+def clear_faces(faces: Sequence[Face], name: str) -> list[Face]:
+    """Those of a photo's selected faces that show enough to be compared."""
+    if clear := [face for face in faces if not face.flaw]:
+        return clear
+    raise PoorFaceError(f"{name}: the face is {faces[0].flaw}; give a clearer photo")

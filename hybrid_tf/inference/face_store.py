@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hybrid_tf.errors import HybridTFError, PhotoError
+from hybrid_tf.errors import HybridTFError, PhotoError, PoorFaceError
 from hybrid_tf.faces.selection import no_face
 from hybrid_tf.inference.scorer import Scorer
 from hybrid_tf.inference.template import Template, pack_face, unpack_face
@@ -60,9 +60,7 @@ class FaceStore:
         """Takes each photo's name, stamp and faces."""
         with self._database:
             for name, stamp, found in photos:
-                faces, error = (
-                    ([], os.fsencode(str(found))) if isinstance(found, PhotoError) else (found, None)
-                )
+                faces, error = ([], _pack_error(found)) if isinstance(found, PhotoError) else (found, None)
                 self._database.execute("INSERT INTO photos VALUES (?, ?, ?)", (name, stamp, error))
                 rows = [(name, pack_face(face)) for face in faces]
                 self._database.executemany("INSERT INTO faces VALUES (NULL, ?, ?)", rows)
@@ -79,7 +77,8 @@ class FaceStore:
         """The numbers of a photo's faces, or why it has none."""
         [error] = self._database.execute("SELECT error FROM photos WHERE name = ?", (name,)).fetchone()
         if error:
-            return PhotoError(os.fsdecode(error))
+            kind, colon, cause = os.fsdecode(error).partition(":")
+            return (PoorFaceError if kind == PoorFaceError.__name__ else PhotoError)(colon + cause)
         numbers = self._database.execute("SELECT id FROM faces WHERE photo = ? ORDER BY id", (name,))
         return [number for (number,) in numbers] or no_face("")
 
@@ -104,3 +103,7 @@ class FaceStore:
     def _faces(self, numbers: Sequence[int]) -> list[Face]:
         query = "SELECT face FROM faces WHERE id = ?"
         return [unpack_face(self._database.execute(query, (number,)).fetchone()[0]) for number in numbers]
+
+
+def _pack_error(error: PhotoError) -> bytes:
+    return os.fsencode(f"{type(error).__name__}{error}")

@@ -9,7 +9,8 @@ from collections.abc import Callable, Mapping
 import tensorflow as tf
 
 from hybrid_tf.model.architecture import Contrast
-from hybrid_tf.model.convnet import ConvNet, crop_normaliser
+from hybrid_tf.model.convnet import ConvNet
+from hybrid_tf.model.crop_normalisers import crop_normaliser
 from hybrid_tf.model.modes import REVERSED_MODES, UNEXCHANGED_MODES, input_modes
 from hybrid_tf.model.relational import RelationalFeatures
 from hybrid_tf.model.structures import Structure

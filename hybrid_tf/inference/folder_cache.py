@@ -11,7 +11,7 @@ import joblib
 
 from hybrid_tf.data.folders import photos_under
 from hybrid_tf.errors import PhotoError
-from hybrid_tf.faces.selection import faces_in
+from hybrid_tf.faces.selection import clear_faces, faces_in
 from hybrid_tf.inference.face_store import FaceStore, Found, open_face_store
 from hybrid_tf.progress import progress_bar
 from hybrid_tf.storage import locked, make_private
@@ -19,7 +19,7 @@ from hybrid_tf.storage import locked, make_private
 # Of the tables. It is part of the file's name, so that another version starts a file of its own.
 FORMAT_VERSION = 1
 # Of one photo's rows. Raise it when faces are found, aligned or packed differently: they are then made again.
-_FACES_VERSION = 2
+_FACES_VERSION = 3
 _BATCH_SIZE = 32
 
 
@@ -75,6 +75,6 @@ def _stamp(path: Path) -> str:
 
 def _search(path: Path) -> Found:
     try:
-        return faces_in(path, "")
+        return (faces := faces_in(path, "")) and clear_faces(faces, "")
     except PhotoError as error:
         return error

@@ -13,7 +13,7 @@ import numpy as np
 
 from hybrid_tf.errors import NoFaceError, PhotoError
 from hybrid_tf.faces.photos import photo_content
-from hybrid_tf.faces.selection import faces_in, select_faces
+from hybrid_tf.faces.selection import clear_faces, faces_in, select_faces
 from hybrid_tf.inference.face_store import FaceStore, Found, open_face_store
 from hybrid_tf.inference.matching import Candidates
 from hybrid_tf.inference.scorer import PAIR_BATCH_SIZE, Scorer
@@ -84,11 +84,11 @@ class _Encoder:
 
     def _search(self, content: bytes | np.ndarray) -> Found:
         try:
-            return select_faces(faces_in(content, ""), self._choice, "")
+            return clear_faces(select_faces(faces_in(content, ""), self._choice, ""), "")
         except NoFaceError:
             return []
         except PhotoError as error:
-            return PhotoError(str(error))  # Without the traceback, which holds the photo.
+            return type(error)(str(error))  # Without the traceback, which holds the photo.
         finally:
             self._places.release()
 

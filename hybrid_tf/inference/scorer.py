@@ -27,7 +27,7 @@ class Scores(NamedTuple):
     probability: Any  # [B]
     head_votes: Any  # [B, 2 × heads, 2]: log p(y | x), for the two orders of the faces in turn
     region_votes: Any  # [B, R]: each ConvNet's own output, from -1 (different) to 1 (same)
-    identity: Any  # [B, 1]: the identity signal; [B, 0] for a model without one
+    identity: Any  # [B, 1]: the identity signal's likeness; [B, 0] for a model without one
 
 
 class Scorer:
@@ -40,8 +40,7 @@ class Scorer:
 
     def __init__(self, model: Hybrid) -> None:
         self.model, (self.info, self.fingerprint) = model, model.info_and_fingerprint()
-        identity = model.architecture.identity
-        self.dimensions = identity.dimensions if identity else 0
+        self.dimensions = model.identity.dimensions if model.identity else 0
         spec = self.encoded(*FACES_SPEC, tf.TensorSpec([None, self.dimensions]))
         self.embed = tf.function(self._embed, FACES_SPEC, autograph=False)
         self.score = tf.function(self._score, [spec, spec], autograph=False)
@@ -116,7 +115,7 @@ class Scorer:
         if model.identity:
             identity = model.identity.compare(a["vectors"], b["vectors"])
         votes = model.classify(features, identity)
-        return Scores(model.probability(votes), votes, region_votes, identity)
+        return Scores(model.probability(votes), votes, region_votes, identity[:, :1])
 
 
 def _stacked_pixels(faces: Sequence[Face]) -> tuple[np.ndarray, np.ndarray]:

@@ -2,6 +2,7 @@
 
 from hybrid_tf.errors import PhotoError
 from hybrid_tf.faces.photos import Photo, photo_name
+from hybrid_tf.faces.selection import clear_faces
 from hybrid_tf.inference.scorer import Scorer
 from hybrid_tf.inference.template import Template
 from hybrid_tf.verdict import Face
@@ -16,7 +17,7 @@ def template_of(scorer: Scorer, face: Face | Template) -> Template:
         return face
     if not face.aligned:
         raise PhotoError(": is a Face without its pixels; give one that Verifier.detect returned")
-    return scorer.encode([face])[0]
+    return scorer.encode(clear_faces([face], ""))[0]
 
 
 def name_of(subject: object) -> str:

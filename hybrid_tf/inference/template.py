@@ -15,7 +15,16 @@ _MAGIC = b"hybridtf"
 # The magic, the format version, the model's fingerprint, and the length of the vector.
 _HEADER = struct.Struct("<8sH32sI")
 _CHECKSUM = struct.Struct("<I")
-_FACE = np.dtype([("box", "<i4", 4), ("count", "<i4"), ("landmarks", "<f8", (5, 2)), ("quality", "<f8")])
+_FACE = np.dtype(
+    [
+        ("box", "<i4", 4),
+        ("count", "<i4"),
+        ("landmarks", "<f8", (5, 2)),
+        ("quality", "<f8"),
+        ("flaw", "S32"),
+        ("confidence", "<f8"),
+    ]
+)
 _ALIGNED = np.dtype([("image", "u1", (CANVAS_HEIGHT, CANVAS_WIDTH, 3)), ("landmarks", "<f4", (5, 2))])
 
 
@@ -29,7 +38,7 @@ class Template:
 
     Attributes:
         face: Where the face was, and its quality. For a model with ConvNets it also holds its pixels.
-        vector: The identity embedding, of unit length. It is empty for a model without that signal.
+        vector: What the identity signal needs of the face. It is empty for a model without that signal.
         model: The fingerprint of the model's weights. No other model takes this template.
     """
 
@@ -39,14 +48,14 @@ class Template:
 
     @property
     def quality(self) -> float:
-        """The detector's confidence that this is a face, from 0 to 1."""
+        """How clearly the face shows, from 0 to 1."""
         return self.face.quality
 
     def to_bytes(self) -> bytes:
         """The template as bytes, for a file or a database. Protect them as you would the photo.
 
         >>> len(verifier.encode("hopper.jpg").to_bytes()) // 1000
-        85
+        90
         """
         header = _HEADER.pack(_MAGIC, FORMAT_VERSION, bytes.fromhex(self.model), len(self.vector))
         content = header + self.vector.astype("<f4").tobytes() + pack_face(self.face)
@@ -88,12 +97,17 @@ class Template:
 
 
 def pack_face(face: Face) -> bytes:
-    described = np.array((face.box, face.count, face.landmarks, face.quality), _FACE).tobytes()
+    fields = face.box, face.count, face.landmarks, face.quality, face.flaw or "", face.confidence
+    described = np.array(fields, _FACE).tobytes()
     return described + (np.array(tuple(face.aligned), _ALIGNED).tobytes() if face.aligned else b"")
 
 
 def unpack_face(packed: bytes) -> Face:
-    box, count, landmarks, quality = (part.tolist() for part in np.frombuffer(packed, _FACE, 1)[0])
+    box, count, landmarks, quality, flaw, confidence = (
+        part.tolist() for part in np.frombuffer(packed, _FACE, 1)[0]
+    )
     pixels = np.frombuffer(packed, _ALIGNED, offset=_FACE.itemsize)
     aligned = Aligned(pixels["image"][0], pixels["landmarks"][0]) if len(pixels) else None
-    return Face(tuple(box), count, tuple(map(tuple, landmarks)), quality, aligned)
+    return Face(
+        tuple(box), count, tuple(map(tuple, landmarks)), quality, flaw.decode() or None, confidence, aligned
+    )

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from hybrid_tf.errors import HybridTFError, PhotoError
-from hybrid_tf.faces.selection import faces_in, select_faces
+from hybrid_tf.faces.selection import clear_faces, faces_in, select_faces
 from hybrid_tf.inference.matching import best_matches
 from hybrid_tf.inference.pair_stream import encoded_batches
 from hybrid_tf.inference.scorer import Scorer
@@ -76,7 +76,8 @@ class Verifier:
         [False, True]
 
         Raises:
-            PhotoError: The photo cannot be read or (as NoFaceError) shows no face.
+            PhotoError: The photo cannot be read, shows no face (NoFaceError), or shows too little of it
+                (PoorFaceError).
         """
         return self._templates(photo, None, "prominent")[0][0]
 
@@ -105,8 +106,8 @@ class Verifier:
             explain: Where to write a PNG of both faces and each region's vote.
 
         Raises:
-            PhotoError: A photo cannot be read, has too many faces, or (as NoFaceError) has none. As
-                TemplateError, a template is damaged or another model's.
+            PhotoError: A photo cannot be read, or has too many faces, none (NoFaceError), or one that
+                shows too little (PoorFaceError). A template is damaged or another model's (TemplateError).
             HybridTFError: The model has no threshold for `far`.
         """
         threshold = self._threshold(far, threshold, faces)
@@ -165,7 +166,7 @@ class Verifier:
         try:
             if isinstance(subject, Face | Template):
                 return [template_of(scorer, subject)], self.detect(subject)
-            faces = select_faces(faces_in(subject, ""), choice, "")
+            faces = clear_faces(select_faces(faces_in(subject, ""), choice, ""), "")
             return scorer.encode(faces), faces
         except PhotoError as error:
             raise named(error, name_of(subject), position) from None

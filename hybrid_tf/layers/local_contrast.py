@@ -8,6 +8,14 @@ import numpy as np
 from keras import ops
 
 
+def gaussian_matrix(length: int, sigma: float) -> np.ndarray:
+    """Row i holds pixel i's neighbourhood, renormalised where the edge cuts it."""
+    distances = np.subtract.outer(np.arange(length), np.arange(length)) / sigma
+    # Cut at four sigmas: the far tail would be denormal floats, which are slow.
+    weights = np.exp(-0.5 * distances**2) * (np.abs(distances) <= 4)
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
 @keras.saving.register_keras_serializable("hybrid_tf")
 class LocalContrastNormalization(keras.layers.Layer):
     """A layer that evens out lighting.
@@ -41,15 +49,9 @@ class LocalContrastNormalization(keras.layers.Layer):
         return ops.transpose(detail / (deviation + self.floor), (0, 2, 3, 1))
 
     def _blur(self, planes: Any) -> Any:
-        down, across = (self._gaussian(length) for length in planes.shape[2:])
+        matrices = (gaussian_matrix(length, self.sigma) for length in planes.shape[2:])
+        down, across = (ops.convert_to_tensor(each, self.compute_dtype) for each in matrices)
         return ops.matmul(down, ops.matmul(planes, ops.transpose(across)))
-
-    def _gaussian(self, length: int) -> Any:
-        """Row i holds pixel i's neighbourhood, renormalised where the edge cuts it."""
-        distances = np.subtract.outer(np.arange(length), np.arange(length)) / self.sigma
-        # Cut at four sigmas: the far tail would be denormal floats, which are slow.
-        weights = np.exp(-0.5 * distances**2) * (np.abs(distances) <= 4)
-        return ops.convert_to_tensor(weights / weights.sum(axis=1, keepdims=True), self.compute_dtype)
 
     def compute_output_shape(self, input_shape: Sequence[Any]) -> Sequence[Any]:
         return input_shape

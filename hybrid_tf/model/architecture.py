@@ -37,10 +37,11 @@ class Network:
 
 @dataclass(frozen=True)
 class Contrast:
-    """The arguments of LocalContrastNormalization."""
+    """The arguments of LocalContrastNormalization. With `keep_colour` it normalises only the luminance."""
 
     sigma: PositiveFloat
     floor: PositiveFloat
+    keep_colour: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,13 +49,14 @@ class Identity:
     """The identity signal: `gain` × (cosine - `cohort_weight` × cohort - `centre`).
 
     The cosine is between two faces' embeddings of `dimensions`. The cohort term is the sum of each face's
-    typical cosine with the training faces.
+    typical cosine with the training faces. A `guarded` signal adds evidence of poor conditions.
     """
 
     dimensions: PositiveInt
     cohort_weight: NonNegativeFloat
     gain: PositiveFloat
     centre: float
+    guarded: bool = False
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,11 @@ class Architecture:
     @property
     def cropped_regions(self) -> tuple[Region, ...]:
         return tuple(dict.fromkeys(self.regions + self.identity_regions))
+
+    @property
+    def identity_signals(self) -> int:
+        """How many of the RBMs' inputs come from the identity branch."""
+        return (12 if self.identity.guarded else 1) if self.identity else 0
 
     @property
     def feature_shape(self) -> tuple[int, int, int]:

@@ -60,6 +60,15 @@ class Calibration:
     def of(cls, people: int, probabilities: Iterable[float]) -> "Calibration":
         return cls(people, tuple(sorted((float(f"{each:.7g}") for each in probabilities), reverse=True)))
 
+    def at_least_as_strict_as(self, other: "Calibration") -> "Calibration":
+        """Has, for every rate, the higher threshold of the two."""
+        count = max(len(self.probabilities), len(other.probabilities))
+        both = [
+            np.sort(x.probabilities)[::-1][np.arange(count) * len(x.probabilities) // count]
+            for x in (self, other)
+        ]
+        return Calibration.of(self.people, np.maximum(*both))
+
     @property
     def lowest_rate(self) -> float:
         return MIN_FALSE_ACCEPTS / len(self.probabilities)

@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import keras
-import numpy as np
 from keras import ops
 from pydantic import TypeAdapter
 
-from hybrid_tf.layers import LocalContrastNormalization, LocallySharedConv2D
-from hybrid_tf.model.architecture import Contrast
+from hybrid_tf.layers import LocallySharedConv2D
 from hybrid_tf.model.pooled_conv import PooledConv, can_pool_first
 from hybrid_tf.model.structures import Conv, Pool, Structure
 
@@ -17,13 +15,6 @@ from hybrid_tf.model.structures import Conv, Pool, Structure
 @keras.saving.register_keras_serializable("hybrid_tf")
 def abstanh(x: Any) -> Any:
     return ops.abs(ops.tanh(x))
-
-
-def crop_normaliser(contrast: Contrast | None) -> keras.Layer:
-    """What every crop passes through, alone, before it is stacked with the other face's."""
-    if contrast:
-        return LocalContrastNormalization(contrast.sigma, contrast.floor)
-    return keras.layers.Rescaling(1 / 255, offset=-0.5)
 
 
 @keras.saving.register_keras_serializable("hybrid_tf")
@@ -52,7 +43,7 @@ class ConvNet(keras.Model):
         self.build((None, *crop_shape[:2], 2 * crop_shape[2]))
 
     def build(self, input_shape: tuple[Any, ...]) -> None:
-        """Layer by layer. A Sequential would also trace them, which takes seconds for 48 networks."""
+        """Layer by layer. A Sequential would also trace them, which takes seconds for 60 networks."""
         for layer in self.steps:
             if not layer.built:
                 layer.build(input_shape)
@@ -73,13 +64,6 @@ class ConvNet(keras.Model):
 
     def named_weights(self) -> Iterator[tuple[str, keras.Variable]]:
         return ((f"{layer.name}/{weight.name}", weight) for layer in self.steps for weight in layer.weights)
-
-    def start_from_grey(self, grey: "ConvNet") -> None:
-        """Takes the weights of a network for grey crops. A colour network starts by averaging channels."""
-        channels = self.crop_shape[2]
-        copy_weights(grey.steps[1:], self.steps[1:])
-        self.steps[0].kernel.assign(np.repeat(grey.steps[0].kernel.numpy(), channels, axis=-2) / channels)
-        self.steps[0].bias.assign(grey.steps[0].bias.numpy())
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {

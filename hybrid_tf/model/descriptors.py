@@ -51,6 +51,14 @@ def descriptor_sizes(regions: Sequence[Region]) -> list[int]:
     return [_descriptor_size(region) for region in _described(regions)]
 
 
+def middle_regions(regions: Sequence[Region]) -> list[int]:
+    """For each place, the number of the descriptor of its middle scale."""
+    places: dict[str, list[int]] = {}
+    for number, region in sorted(enumerate(_described(regions)), key=lambda each: each[1].height):
+        places.setdefault(region.place, []).append(number)
+    return sorted(numbers[len(numbers) // 2] for numbers in places.values())
+
+
 def _described(regions: Sequence[Region]) -> list[Region]:
     return [region for region in regions if region.shape[2] == 3 and region.name <= region.mirror]
 

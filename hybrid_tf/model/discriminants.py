@@ -1,5 +1,6 @@
 """Fitting the identity signal's embedding in closed form: the linear discriminants of labelled faces."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,46 +12,76 @@ _COMPONENTS_PER_REGION = 120
 _MAX_PHOTOS_COUNTED = 20
 # Added to the within-person variances, as a multiple of their mean.
 _SHRINKAGE = 0.75
+# As a share of the mean variance.
+_LEAST_VARIANCE = 0.1
 # An inherited mean counts as this many people.
 _INHERITED_PEOPLE = 6
 # How strongly each new face damps the directions in which its person varies, up to a limit.
 _DAMPING_PER_FACE, _MAX_DAMPING = 0.12, 100.0
 
 
-def fit_embedding(
-    descriptors: Sequence[np.ndarray], people: np.ndarray, dimensions: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """From each region's descriptors [N, k] to the mean [K] and kernel [K, D] of them all, joined."""
-    _, person_of, sizes = np.unique(people, return_inverse=True, return_counts=True)
-    weights = np.minimum(1, _MAX_PHOTOS_COUNTED / sizes)[person_of]
-    shares = weights / weights.sum()
-    chunks = [slice(start, start + _FACES_PER_CHUNK) for start in range(0, len(people), _FACES_PER_CHUNK)]
-    means = [sum(shares[rows] @ block[rows] for rows in chunks) for block in descriptors]
-    bases = [
-        np.linalg.eigh(sum(_scatter(block[rows] - mean, shares[rows]) for rows in chunks))[1][
-            :, -_COMPONENTS_PER_REGION:
-        ]
-        for block, mean in zip(descriptors, means, strict=True)
-    ]
-    width = sum(basis.shape[1] for basis in bases)
-    total, centres = np.zeros((width, width)), np.zeros((len(sizes), width))
-    for rows in chunks:
-        points = np.hstack(
-            [
-                (block[rows] - mean) @ basis
-                for block, mean, basis in zip(descriptors, means, bases, strict=True)
-            ]
+class Discriminants:
+    """What varies between and within people, in the descriptors [N, K] that regions of these `sizes` give."""
+
+    def __init__(self, descriptors: np.ndarray, sizes: Sequence[int], people: np.ndarray) -> None:
+        _, person_of, photos = np.unique(people, return_inverse=True, return_counts=True)
+        weights = np.minimum(1, _MAX_PHOTOS_COUNTED / photos)[person_of]
+        self._descriptors, self._edges, self._shares = (
+            descriptors,
+            np.cumsum(sizes)[:-1],
+            weights / weights.sum(),
         )
-        total += _scatter(points, shares[rows])
-        np.add.at(centres, person_of[rows], points / sizes[person_of[rows], None])
-    # A person's own centre uses up one degree of freedom.
-    within = (total - _scatter(centres, np.bincount(person_of, shares))) / (
-        shares @ (1 - 1 / sizes[person_of])
-    )
-    discriminants = _discriminants(total, within, dimensions)
-    by_region = np.split(discriminants, np.cumsum([basis.shape[1] for basis in bases])[:-1])
-    kernel = np.vstack([basis @ part for basis, part in zip(bases, by_region, strict=True)])
-    return np.concatenate(means).astype(np.float32), kernel.astype(np.float32)
+        shares, chunks = self._shares, _chunks(len(people))
+        self.mean = np.asarray(sum(shares[rows] @ descriptors[rows] for rows in chunks), np.float32)
+        self._bases = [
+            np.linalg.eigh(sum(_scatter(block[rows] - mean, shares[rows]) for rows in chunks))[1][
+                :, -_COMPONENTS_PER_REGION:
+            ]
+            for block, mean in zip(self._by_region(descriptors), self._by_region(self.mean), strict=True)
+        ]
+        width = sum(basis.shape[1] for basis in self._bases)
+        self._total, centres = np.zeros((width, width)), np.zeros((len(photos), width))
+        for rows in chunks:
+            points = self._components(descriptors[rows] - self.mean)
+            self._total += _scatter(points, shares[rows])
+            np.add.at(centres, person_of[rows], points / photos[person_of[rows], None])
+        # A person's own centre uses up one degree of freedom.
+        freedom = shares @ (1 - 1 / photos[person_of])
+        self._within = (self._total - _scatter(centres, np.bincount(person_of, shares))) / freedom
+
+    def kernel(self, dimensions: int, poor: np.ndarray | None = None) -> np.ndarray:
+        """The directions [K, D] in which people differ most, weighted by how much each says about identity.
+
+        `poor` has rounds of copies of the same faces. What they change counts as varying within a person.
+        """
+        within = self._within
+        noise = within + _SHRINKAGE * np.trace(within) / len(within) * np.eye(len(within))
+        rounds = [] if poor is None else np.split(poor, len(poor) // len(self._shares))
+        for copies, rows in itertools.product(rounds, _chunks(len(self._shares))):
+            changes = self._components(copies[rows].astype(np.float32) - self._descriptors[rows])
+            noise += _scatter(changes, self._shares[rows]) / len(rounds)
+        whiten = np.linalg.inv(np.linalg.cholesky(noise))
+        ratios, directions = np.linalg.eigh(whiten @ (self._total - within) @ whiten.T)
+        ratios = np.maximum(ratios[-dimensions:], 0)
+        weighted = whiten.T @ directions[:, -dimensions:] * np.sqrt(ratios / (1 + 2 * ratios))
+        by_region = np.split(weighted, np.cumsum([basis.shape[1] for basis in self._bases])[:-1])
+        kernel = np.vstack([basis @ part for basis, part in zip(self._bases, by_region, strict=True)])
+        # Few regions have fewer directions than the embedding has dimensions.
+        return np.pad(kernel, ((0, 0), (0, dimensions - kernel.shape[1]))).astype(np.float32)
+
+    def _by_region(self, descriptors: np.ndarray) -> list[np.ndarray]:
+        return np.split(descriptors, self._edges, axis=-1)
+
+    def _components(self, deviations: np.ndarray) -> np.ndarray:
+        blocks = self._by_region(deviations)
+        return np.hstack([block @ basis for block, basis in zip(blocks, self._bases, strict=True)])
+
+
+def fit_whitening(descriptors: np.ndarray, components: int) -> np.ndarray:
+    """The matrix [K, components] that gives the largest principal components a variance of 1."""
+    variances, axes = np.linalg.eigh(np.cov(descriptors, rowvar=False))
+    # Few faces leave some directions with no variance at all.
+    return (axes / np.sqrt(np.maximum(variances, _LEAST_VARIANCE * variances.mean())))[:, -components:]
 
 
 def adapt_embedding(
@@ -84,10 +115,5 @@ def _scatter(deviations: np.ndarray, shares: np.ndarray) -> np.ndarray:
     return weighted.T @ weighted
 
 
-def _discriminants(total: np.ndarray, within: np.ndarray, count: int) -> np.ndarray:
-    """The directions in which people differ most, each weighted by how much it says about identity."""
-    ridge = _SHRINKAGE * np.trace(within) / len(within) * np.eye(len(within))
-    whiten = np.linalg.inv(np.linalg.cholesky(within + ridge))
-    ratios, directions = np.linalg.eigh(whiten @ (total - within) @ whiten.T)
-    ratios = np.maximum(ratios[-count:], 0)
-    return whiten.T @ directions[:, -count:] * np.sqrt(ratios / (1 + 2 * ratios))
+def _chunks(count: int) -> list[slice]:
+    return [slice(start, start + _FACES_PER_CHUNK) for start in range(0, count, _FACES_PER_CHUNK)]

@@ -25,7 +25,7 @@ def same_probability(votes: Any) -> Any:
 class Heads(Part, keras.Model):
     """RBMs on shared features. Each votes on a pair and on its exchange: log p(y | x) [B, 2 × heads, 2].
 
-    The inputs are `features` [B, R, 8, F] and `identity` [B, 1], as far as the architecture has them. For
+    The inputs are `features` [B, R, 8, F] and `identity` [B, I], as far as the architecture has them. For
     dropout they also hold a 0-or-1 `keep` of the features' shape. That mask comes with the data, so an
     update does not depend on how many devices share the batch.
 
@@ -52,7 +52,7 @@ class Heads(Part, keras.Model):
             self.mean = self.add_weight((regions, 1, width), "zeros", trainable=False, name="mean")
             self.scale = self.add_weight((regions, 1, width), "ones", trainable=False, name="scale")
         for rbm in self.rbms:
-            rbm.build((None, math.prod(self._shape) + bool(self.architecture.identity)))
+            rbm.build((None, math.prod(self._shape) + self.architecture.identity_signals))
 
     def standardise_by(self, mean: Any, scale: Any) -> None:
         self.mean.assign(mean)

@@ -16,6 +16,7 @@ from hybrid_tf.faces.regions import crop_regions
 from hybrid_tf.layers import ClassificationRBM
 from hybrid_tf.model.architecture import Architecture
 from hybrid_tf.model.folder import Weights, damaged_weights, fingerprint_of, read_weights, write_model_folder
+from hybrid_tf.model.guarded_identity import GuardedIdentitySignal
 from hybrid_tf.model.heads import Classifier, Heads, same_probability
 from hybrid_tf.model.identity import IdentitySignal
 from hybrid_tf.model.info import ModelInfo
@@ -60,7 +61,8 @@ class Hybrid(keras.Model):
             RelationalFeatures(architecture, initializer, name=f"convnets{suffix}")
             for suffix in (suffixes if architecture.networks else [])
         ]
-        self.identity = IdentitySignal(architecture, name="identity") if architecture.identity else None
+        kind = GuardedIdentitySignal if architecture.identity_signals > 1 else IdentitySignal
+        self.identity = kind(architecture, name="identity") if architecture.identity else None
         self.heads = [Heads(architecture, classifier, name=f"rbms{suffix}") for suffix in suffixes]
         self.dropout = keras.layers.Dropout(info.recipe.get("dropout", 0.0), name="dropout")
         self.dropout.build((None, *architecture.feature_shape))
@@ -74,7 +76,7 @@ class Hybrid(keras.Model):
         """Loads a trained model: the bundled "lfw_fast", or a model folder. It is compiled for fine-tuning.
 
         >>> Hybrid.from_preset("lfw_fast").architecture.feature_shape
-        (60, 8, 80)
+        (12, 8, 80)
 
         Raises:
             ModelError: The folder is missing, damaged or from a newer release.

@@ -9,7 +9,7 @@ from keras import ops
 
 from hybrid_tf.model.architecture import Architecture
 from hybrid_tf.model.descriptors import describe, descriptor_sizes, unit_length
-from hybrid_tf.model.discriminants import adapt_embedding, fit_cohort, fit_embedding
+from hybrid_tf.model.discriminants import Discriminants, adapt_embedding, fit_cohort
 from hybrid_tf.model.part import Part
 
 
@@ -26,7 +26,7 @@ class IdentitySignal(Part, keras.Layer):
         if not architecture.identity:
             raise ValueError("Expected an architecture with an identity signal. Received: identity=None")
         self.architecture, self._settings = architecture, architecture.identity
-        self.output_shape = (None, 1)
+        self.output_shape = (None, architecture.identity_signals)
         self.build(None)
 
     def build(self, input_shape: Any) -> None:
@@ -42,9 +42,18 @@ class IdentitySignal(Part, keras.Layer):
     def describe(self, crops: Mapping[str, Any], landmarks: Any) -> Any:
         return describe(crops, landmarks, self.architecture.identity_regions)
 
+    @property
+    def dimensions(self) -> int:
+        """The length of a face's vector."""
+        return self._settings.dimensions
+
     def embed(self, crops: Mapping[str, Any], landmarks: Any) -> Any:
-        """Unit vectors [B, D]."""
-        return unit_length(ops.matmul(self.describe(crops, landmarks) - self.mean, self.kernel))
+        """Each face's vector [B, D], which is all that `compare` needs."""
+        return self.project(self.describe(crops, landmarks))
+
+    def project(self, descriptors: Any) -> Any:
+        """The embeddings, of unit length."""
+        return unit_length(ops.matmul(descriptors - self.mean, self.kernel))
 
     def compare(self, a: Any, b: Any) -> Any:
         """Cohort normalisation: a face that resembles many people must resemble the other one more."""
@@ -63,16 +72,19 @@ class IdentitySignal(Part, keras.Layer):
     def is_fitted(self) -> bool:
         return bool(self.cohort.numpy().any())
 
-    def fit(self, descriptors: np.ndarray, people: np.ndarray) -> None:
+    def fit(
+        self, descriptors: np.ndarray, people: np.ndarray, poor: np.ndarray | None = None
+    ) -> Discriminants:
         """Fits the embedding from nothing, on the descriptors [N, K] of faces and whom each shows."""
-        edges = np.cumsum(descriptor_sizes(self.architecture.identity_regions))[:-1]
-        mean, kernel = fit_embedding(np.split(descriptors, edges, axis=1), people, self._settings.dimensions)
-        # Few regions have fewer directions than the embedding has dimensions.
-        kernel = np.pad(kernel, ((0, 0), (0, self._settings.dimensions - kernel.shape[1])))
+        discriminants = Discriminants(
+            descriptors, descriptor_sizes(self.architecture.identity_regions), people
+        )
+        mean, kernel = discriminants.mean, discriminants.kernel(self._settings.dimensions)
         axes, cohort = fit_cohort(descriptors @ kernel - mean @ kernel)
         self.mean.assign(mean)
         self.kernel.assign(kernel @ axes)
         self.cohort.assign(cohort)
+        return discriminants
 
     def adapt(self, descriptors: np.ndarray, people: np.ndarray) -> None:
         """Adjusts a fitted embedding to a few new people."""

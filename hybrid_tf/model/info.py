@@ -30,7 +30,7 @@ class ModelInfo:
         data: The metadata of the dataset that it was trained on.
         validation: Each stage's accuracy.
         calibration: Its scores of impostor pairs, which place the thresholds for false-accept rates.
-        rescaling: What `hybrid-tf calibrate` puts on its probabilities.
+        rescaling: What its recipe or `hybrid-tf calibrate` puts on its probabilities.
     """
 
     architecture: Architecture

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from hybrid_tf.faces.geometry import REGIONS
-from hybrid_tf.model.architecture import Architecture, Contrast, Identity, networks_for
+from hybrid_tf.faces.geometry import REGIONS, Region
+from hybrid_tf.model.architecture import Architecture, Contrast, Identity, Network, networks_for
 from hybrid_tf.model.structures import STRUCTURES
 
 
@@ -35,6 +35,7 @@ def _about(description: str, **limits: Any) -> Any:
 Regions = Annotated[tuple[str, ...], AfterValidator(_check_regions)]
 # A set of pairs needs one of each kind.
 PairCount = Annotated[int, Field(ge=2)]
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Schedule:
     """One `fit`, on `pairs` new pairs per epoch.
 
     The learning rate applies to a batch's mean loss. It is multiplied by `decay` after each epoch, or
-    falls to zero along a cosine.
+    falls to zero along a cosine. `weight_decay` shrinks the kernels, as in AdamW.
     """
 
     epochs: PositiveInt
@@ -51,6 +52,22 @@ class Schedule:
     optimizer: Literal["sgd", "adam"]
     learning_rate: NonNegativeFloat
     decay: Annotated[float, Field(gt=0, le=1)] | Literal["cosine"]
+    weight_decay: NonNegativeFloat = 0.0
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """Training sees `clean_copies` jittered copies of each face, and `poor_copies` under poor conditions.
+
+    Poor faces make up `convnet_share` of the pairs in stage 1, and `rbm_share` of those in stages 2 and 3.
+    There only `genuine_share` of the poor pairs are genuine, so that poor evidence gives a low probability.
+    """
+
+    clean_copies: PositiveInt
+    poor_copies: PositiveInt
+    convnet_share: Share
+    rbm_share: Share
+    genuine_share: Share
 
 
 @dataclass(frozen=True)
@@ -58,12 +75,14 @@ class FeaturePool:
     """Features of `pairs` pairs, extracted once and resampled for each RBM.
 
     They are centred, and each region's are scaled to a standard deviation of `deviation`. Beside an identity
-    signal it is `deviation_with_identity`, or so many features would drown that one.
+    signal it is `deviation_with_identity`, or so many features would drown that one. That signal also
+    picks `look_alikes` further pairs: the strangers that it finds most alike.
     """
 
     pairs: PairCount
     deviation: PositiveFloat
     deviation_with_identity: PositiveFloat
+    look_alikes: NonNegativeInt = 0
 
 
 @dataclass(frozen=True)
@@ -90,7 +109,7 @@ class Recipe:
     validation_pairs: Annotated[PairCount, _about("How many pairs decide which epoch is kept.")]
     warm_start: Annotated[
         Schedule | None,
-        _about("Before stage 1: one grey ConvNet per place, from which the others start; or false."),
+        _about("Before stage 1: a few grey ConvNets, from which the others start; or false."),
     ]
     convnet: Annotated[Schedule, _about("Stage 1: each ConvNet alone.")]
     all_modes: Annotated[bool, _about("Whether stage 1 shows a pair in all eight input modes, or in one.")]
@@ -113,6 +132,27 @@ class Recipe:
         Regions,
         _about("What the identity signal describes. By default, the ConvNets' colour regions, or else all."),
     ] = ()
+    augmentation: Annotated[
+        Augmentation | None, _about("Jitter, occluders, blur and other poor conditions, or false.")
+    ] = None
+    warm_start_regions: Annotated[
+        Regions, _about("The warm start's regions, of different places. By default, every place has one.")
+    ] = ()
+    batch_normalisation: Annotated[
+        bool, _about("Whether stage 1 normalises batches. That is folded into the kernels afterwards.")
+    ] = False
+    bfloat16: Annotated[
+        bool, _about("Whether stage 1 computes in bfloat16, on a processor that has instructions for it.")
+    ] = False
+    log_odds_offset: Annotated[
+        float,
+        _about(
+            "Added to the finished model's log-odds, where it trained on more impostor than genuine pairs."
+        ),
+    ] = 0.0
+    convnet_loss: Annotated[
+        Literal["squared", "logistic"], _about("The loss of stage 1. The paper's is squared.")
+    ] = "squared"
 
     @property
     def architecture(self) -> Architecture:
@@ -131,6 +171,25 @@ class Recipe:
             tuple(described) if self.identity else (),
         )
 
+    @property
+    def stage_1_regions(self) -> tuple[Region, ...]:
+        networks = self.architecture.networks
+        warm = [self.warm_start_of(network) for network in networks if self.warm_start]
+        names = (name for network in (*networks, *warm) for name in network.names_with_mirrors()[0])
+        return tuple(REGIONS[name] for name in dict.fromkeys(names))
+
+    def warm_start_of(self, network: Network) -> Network:
+        """The grey network that this one starts from: that of its place, or else one of its shape."""
+        if self.warm_start_regions:
+            names = (REGIONS[name].in_grey for name in self.warm_start_regions)
+            nearest = max(
+                names, key=lambda x: (x.place == network.place, x.shape[:2] == network.crop_shape[:2])
+            )
+            return networks_for(dict.fromkeys([nearest.name, nearest.mirror]), self.structure, True)[0]
+        same_place = [each for each in self.architecture.networks if each.place == network.place]
+        regions = dict.fromkeys(region.in_grey for each in same_place for region in each.regions)
+        return Network(tuple(regions), network.structure)
+
     def with_architecture_of(self, parent: "Recipe") -> "Recipe":
         """This recipe's schedules, for going on from the weights of a model that `parent` made."""
         kept = (
@@ -142,11 +201,14 @@ class Recipe:
             "dropout",
             "joint",
             "calibration_pairs",
+            "augmentation",
         )
         # The parent's RBMs expect their features on its scale.
-        pool = parent.feature_pool and replace(
-            parent.feature_pool, pairs=(self.feature_pool or parent.feature_pool).pairs
+        sizes = self.feature_pool or parent.feature_pool
+        pool = (
+            parent.feature_pool
+            and sizes
+            and replace(parent.feature_pool, pairs=sizes.pairs, look_alikes=sizes.look_alikes)
         )
-        return replace(
-            parent, warm_start=None, feature_pool=pool, **{name: getattr(self, name) for name in kept}
-        )
+        own = {name: getattr(self, name) for name in kept}
+        return replace(parent, warm_start=None, batch_normalisation=False, feature_pool=pool, **own)

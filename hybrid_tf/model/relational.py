@@ -7,7 +7,8 @@ import keras
 from keras import ops
 
 from hybrid_tf.model.architecture import Architecture
-from hybrid_tf.model.convnet import ConvNet, crop_normaliser
+from hybrid_tf.model.convnet import ConvNet
+from hybrid_tf.model.crop_normalisers import crop_normaliser
 from hybrid_tf.model.modes import input_modes
 from hybrid_tf.model.part import Part
 

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from hybrid_tf.faces.alignment import FACES_SPEC, PHOTO_SPEC
 from hybrid_tf.faces.detector import blank_faces, find_faces, first_face
+from hybrid_tf.faces.quality import FLAWS, assess
 from hybrid_tf.inference.scorer import Scorer
 from hybrid_tf.inference.thresholds import is_same
 from hybrid_tf.serving.aligned_faces import face_fault
@@ -30,11 +31,17 @@ _SIDE = {
 }
 
 
+def _clarity(face: tf.Tensor) -> tf.Tensor:
+    """The status of a face that was found."""
+    quality, flaw = assess(face[None])
+    return tf.where(quality[0] > 0, OK, tf.gather([f"face is {name}" for name in FLAWS], flaw[0]))
+
+
 @tf.function(input_signature=[_TEXT, PHOTO_SPEC], autograph=False)
 def _from_pixels(fault: tf.Tensor, photo: tf.Tensor) -> Outputs:
     faces = tf.cond(fault == "", lambda: find_faces(photo), lambda: blank_faces(0))
     count, first = tf.shape(faces.boxes)[0], first_face(faces)
-    status = tf.where(fault != "", fault, tf.where(count > 0, OK, "no face found"))
+    status = tf.where(fault != "", fault, tf.where(count > 0, _clarity(first.images[0]), "no face found"))
     return dict(zip(_SIDE, (status, count, first.boxes[0], first.images[0], first.landmarks[0]), strict=True))
 
 
@@ -46,7 +53,7 @@ def _from_file(encoded: tf.Tensor) -> Outputs:
 @tf.function(input_signature=[_FACE, _LANDMARKS], autograph=False)
 def _from_aligned(face: tf.Tensor, landmarks: tf.Tensor) -> Outputs:
     fault = face_fault(face, landmarks)
-    status = tf.where(fault != "", fault, OK)
+    status = tf.where(fault != "", fault, _clarity(face))
     return dict(zip(_SIDE, (status, tf.constant(1), tf.zeros(4), face, landmarks), strict=True))
 
 

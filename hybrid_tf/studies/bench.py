@@ -12,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from hybrid_tf.data.samples import Samples, with_dropout
-from hybrid_tf.data.sampling import TRAINING_SPLITS, Pairs, draw_distinct_pairs
+from hybrid_tf.data.sampling import TRAINING_SPLITS, Pairs, draw_distinct_pairs, shuffled_albums
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.model.heads import Heads, same_probability
 from hybrid_tf.model.info import THRESHOLD
@@ -94,10 +94,7 @@ class Bench:
     @functools.cached_property
     def pairs(self) -> dict[str, Pairs]:
         people, rng = self.run.data.split("test").people, self.run.random("test pairs")
-        albums: dict[object, list[int]] = {}
-        for face in rng.permutation(len(people)):
-            albums.setdefault(people[face], []).append(face)
-        faces = np.concatenate([album[:_MAX_PHOTOS_TESTED] for album in albums.values()])
+        faces = np.concatenate([album[:_MAX_PHOTOS_TESTED] for album in shuffled_albums(people, rng)])
         a, b, same = draw_distinct_pairs(
             people[faces], _TEST_PAIRS_PER_VALIDATION_PAIR * self.run.recipe.validation_pairs, rng
         )

@@ -45,14 +45,15 @@ def _relation(responses: np.ndarray) -> str:
 def _starting_pairs(run: Run) -> Iterator[tuple[str, np.ndarray]]:
     """Each network's filter pairs before any training, its warm start's included."""
     for tasks in network_groups(run).values():
-        pairs = filter_pairs(tasks[0].untrained_convnet().steps[0].kernel.numpy())
         for task in tasks[bool(run.recipe.warm_start) :]:
-            copies = task.network.crop_shape[2] // pairs.shape[-1]
-            yield task.network.name, np.repeat(pairs, copies, axis=-1) / copies
+            start = task.untrained()
+            if task.warm_start:
+                start.start_from(task.warm_start.untrained())
+            yield task.network.name, filter_pairs(start.convnet.steps[0].kernel.numpy())
 
 
 def _crops(run: Run, network: Network) -> np.ndarray:
-    bank = CropBank(run.data.split("validation"), network, run.recipe.contrast, run.folder)
+    bank = CropBank.of(run, "validation", network)
     stacked, _ = bank.samples(run.validation_pairs(), False, run.random("filters")).batch(slice(_FACES))
     return stacked[..., : network.crop_shape[2]].astype(np.float32)
 

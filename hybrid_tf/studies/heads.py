@@ -56,7 +56,7 @@ def _probabilities(bench: Bench, name: str) -> np.ndarray:
     before = [_by_head(heads, bench.hidden.test) for heads in model.heads]
     fine_tune(run, bench.strategy, model, top)
     after = [
-        _by_head(heads, FeatureExtractor(run, convnets).extract(run.data.split("test"), bench.pairs["test"]))
+        _by_head(heads, FeatureExtractor(run, convnets).extract("test", bench.pairs["test"]))
         for convnets, heads in zip(model.convnets, model.heads, strict=True)
     ]
     return np.stack([np.hstack(before), np.hstack(after)])

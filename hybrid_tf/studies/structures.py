@@ -23,20 +23,23 @@ _CLAIMS = {
 }
 # One of each crop shape.
 _SUBSET = ("face_medium_grey", "eyes_medium_grey", "nose_medium_grey")
-_EPOCHS = 5
+_EPOCHS, _MAX_PAIRS = 5, 24_000
 
 
 def _variant(bench: Bench, structure: str, repeat: int) -> Run:
     """Its networks start from nothing, and every structure gets the same samples."""
     recipe = bench.relational.recipe
-    subset = tuple(name for name in _SUBSET if name in recipe.regions) or recipe.regions[:1]
+    shapes = {region.shape[:2] for region in recipe.architecture.regions}
+    subset = _SUBSET if len(shapes) == len(_SUBSET) else recipe.regions[:1]
+    pairs = recipe.convnet.pairs if bench.full else min(recipe.convnet.pairs, _MAX_PAIRS)
     recipe = replace(
         recipe,
         regions=recipe.regions if bench.full else subset,
         structure=structure,
         warm_start=None,
+        augmentation=None,
         # Not the warm start's higher rate, at which some S1, S3 and S6 networks never leave chance.
-        convnet=replace(recipe.convnet, epochs=_EPOCHS),
+        convnet=replace(recipe.convnet, epochs=_EPOCHS, pairs=pairs),
     )
     folder = bench.folder / "structures" / f"{structure}-{repeat}"
     return Run(folder, bench.run.data, recipe, bench.run.seed + repeat)
@@ -44,7 +47,7 @@ def _variant(bench: Bench, structure: str, repeat: int) -> Run:
 
 def _share_right(bench: Bench, run: Run) -> np.ndarray:
     convnets = bench.trained_convnets(run)
-    features = FeatureExtractor(run, convnets).extract(run.data.split("test"), bench.pairs["test"])
+    features = FeatureExtractor(run, convnets).extract("test", bench.pairs["test"])
     outputs = convnet_outputs(convnets, features)
     return bench.is_right(outputs.mean(axis=(2, 3)) > 0).mean(axis=1)
 

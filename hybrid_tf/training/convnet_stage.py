@@ -1,5 +1,6 @@
 """Stage 1: each ConvNet learns alone whether two crops show one person."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -10,27 +11,38 @@ from keras import ops
 
 from hybrid_tf.data.samples import Samples
 from hybrid_tf.model.architecture import Network
-from hybrid_tf.model.convnet import ConvNet, copy_weights
+from hybrid_tf.model.convnet import copy_weights
 from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.progress import progress_bar
 from hybrid_tf.runtime import usable_cores
+from hybrid_tf.storage import locked
 from hybrid_tf.training.checkpoint import History
 from hybrid_tf.training.crop_bank import CropBank
 from hybrid_tf.training.devices import is_one_cpu
 from hybrid_tf.training.fitting import Advance, Fit, Objective
 from hybrid_tf.training.run import Run
+from hybrid_tf.training.trainee import Trainee
 from hybrid_tf.training.workers import train_side_by_side
 
 # Each worker holds up to 1 GB of faces.
 _MAX_WORKERS = 8
+_SPLITS = ("convnet", "validation")
 
 
-def _squared_loss(labels: Any, outputs: Any) -> Any:
-    return 0.5 * ops.sum(ops.square(outputs - labels), axis=1)
+def _squared_loss(labels: Any, drives: Any) -> Any:
+    return 0.5 * ops.sum(ops.square(ops.tanh(drives) - labels), axis=1)
 
 
-def _sign_agrees(labels: Any, outputs: Any) -> Any:
-    return ops.cast(ops.sum(outputs * labels, axis=1) > 0, "float32")
+def _logistic_loss(labels: Any, drives: Any) -> Any:
+    """It takes (1 + tanh) / 2 for the probability."""
+    return ops.sum(ops.softplus(-2 * labels * drives), axis=1)
+
+
+def _sign_agrees(labels: Any, drives: Any) -> Any:
+    return ops.cast(ops.sum(drives * labels, axis=1) > 0, "float32")
+
+
+_LOSSES = {"squared": _squared_loss, "logistic": _logistic_loss}
 
 
 @dataclass(frozen=True)
@@ -44,29 +56,32 @@ class ConvNetTask:
     def is_ready(self) -> bool:
         return not (self.warm_start and self.warm_start.fit.pairs_left())
 
-    def untrained_convnet(self) -> ConvNet:
+    def untrained(self) -> Trainee:
         self.run.seed_initial_weights(self.fit.name)
-        return ConvNet(self.network.structure, self.network.crop_shape, self.run.recipe.initializer)
+        return Trainee(self.network, self.run.recipe)
+
+    def trained(self) -> Trainee:
+        self.fit.load_best(trainee := self.untrained())
+        return trainee
 
     def train(self, advance: Advance, strategy: tf.distribute.Strategy | None = None) -> None:
+        """Waits where another part of the run is training the same warm start, and then has nothing to do."""
+        with locked(self.run.folder, self.fit.name, wait=True):
+            self._train(advance, strategy)
+
+    def _train(self, advance: Advance, strategy: tf.distribute.Strategy | None) -> None:
         run, recipe, network = self.run, self.run.recipe, self.network
         keras.utils.clear_session()
         with (strategy or tf.distribute.get_strategy()).scope():
-            convnet = self.untrained_convnet()
+            trainee = self.untrained()
         if self.warm_start:
-            grey = ConvNet(network.structure, self.warm_start.network.crop_shape, "zeros")
-            self.warm_start.fit.load_best(grey)
-            convnet.start_from_grey(grey)
+            trainee.start_from(self.warm_start.trained())
         if parent := run.parent_model():
-            copy_weights(
-                [parent.convnets[0].convnets[parent.architecture.networks.index(network)]], [convnet]
-            )
+            inherited = parent.convnets[0].convnets[parent.architecture.networks.index(network)]
+            copy_weights([inherited], [trainee.convnet])
 
-        people = run.data.split("convnet")
-        bank, validation_bank = (
-            CropBank(split, network, recipe.contrast, run.folder)
-            for split in (people, run.data.split("validation"))
-        )
+        people = run.split("convnet")
+        bank, validation_bank = (CropBank.of(run, split, network) for split in _SPLITS)
 
         def epoch_samples(epoch: int) -> Samples:
             rng = run.random(self.fit.name, epoch)
@@ -74,8 +89,8 @@ class ConvNetTask:
 
         validation = validation_bank.samples(run.validation_pairs(), True, run.random("validation modes"))
         self.fit.run(
-            convnet,
-            Objective(_squared_loss, _sign_agrees),
+            trainee,
+            Objective(_LOSSES[recipe.convnet_loss], _sign_agrees),
             epoch_samples,
             validation,
             advance,
@@ -84,24 +99,18 @@ class ConvNetTask:
 
 
 def network_groups(run: Run) -> dict[str, list[ConvNetTask]]:
-    """Tasks that need no other group's. A warm start is one grey network for all of a place's scales."""
+    """The shares of work: a place's networks with the warm start that they need, or one network."""
     recipe = run.recipe
-    members: dict[str, list[Network]] = {}
+    groups: dict[str, list[ConvNetTask]] = {}
     for network in recipe.architecture.networks:
-        members.setdefault(network.place if recipe.warm_start else network.name, []).append(network)
-    groups: dict[str, list[ConvNetTask]] = {name: [] for name in members}
-    for name, networks in members.items():
-        warm = None
+        name, warm = network.name, None
         if recipe.warm_start:
-            regions = dict.fromkeys(region.in_grey for network in networks for region in network.regions)
-            fit = Fit(run.folder, f"warm_starts/{name}", recipe.warm_start)
-            groups[name].append(warm := ConvNetTask(run, fit, Network(tuple(regions), networks[0].structure)))
-        groups[name] += [ConvNetTask(run, _fit_of(run, network), network, warm) for network in networks]
+            grey = recipe.warm_start_of(network)
+            name, fit = network.place, Fit(run.folder, f"warm_starts/{grey.place}", recipe.warm_start)
+            warm = groups.setdefault(name, [ConvNetTask(run, fit, grey)])[0]
+        fit = Fit(run.folder, f"convnets/{network.name}", recipe.convnet)
+        groups.setdefault(name, []).append(ConvNetTask(run, fit, network, warm))
     return groups
-
-
-def _fit_of(run: Run, network: Network) -> Fit:
-    return Fit(run.folder, f"convnets/{network.name}", run.recipe.convnet)
 
 
 def train_groups(run: Run, strategy: tf.distribute.Strategy, names: Iterable[str]) -> None:
@@ -110,9 +119,11 @@ def train_groups(run: Run, strategy: tf.distribute.Strategy, names: Iterable[str
 
 
 def train_tasks(tasks: Iterable[ConvNetTask], strategy: tf.distribute.Strategy) -> None:
-    left = [task for task in tasks if task.fit.pairs_left()]
+    left = [task for task in {task.fit: task for task in tasks}.values() if task.fit.pairs_left()]
     # The long tasks first, so that no core idles at the end.
     left.sort(key=lambda task: task.warm_start is not None)
+    for task, split in itertools.product(left, _SPLITS):
+        task.run.cropper(split, ())  # Any augmenting is done here, on every core, and not in one worker.
     with progress_bar("Stage 1, ConvNets", sum(task.fit.pairs_left() for task in left)) as bar:
         for task in _train_all(left, strategy, bar.advance):
             bar.say(f"{task.fit.name}: {task.fit.history()}")
@@ -121,11 +132,13 @@ def train_tasks(tasks: Iterable[ConvNetTask], strategy: tf.distribute.Strategy) 
 def train_convnets(run: Run, strategy: tf.distribute.Strategy, model: Hybrid) -> list[History]:
     """Trains the model's ConvNets, and returns each network's history. Every hybrid starts from the same."""
     train_groups(run, strategy, network_groups(run))
-    fits = [_fit_of(run, network) for network in model.architecture.networks]
-    for branch in model.convnets:
-        for fit, convnet in zip(fits, branch.convnets, strict=True):
-            fit.load_best(convnet)
-    return [fit.history() for fit in fits]
+    tasks = {task.fit.name: task for group in network_groups(run).values() for task in group}
+    ordered = [tasks[f"convnets/{network.name}"] for network in model.architecture.networks]
+    for index, task in enumerate(ordered):
+        trainee = task.trained()
+        for branch in model.convnets:
+            trainee.fold_into(branch.convnets[index])
+    return [task.fit.history() for task in ordered]
 
 
 def _train_all(

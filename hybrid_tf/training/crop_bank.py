@@ -5,14 +5,15 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from hybrid_tf.data.prepared import Split
+from hybrid_tf.data.prepared import Cropper
 from hybrid_tf.data.samples import Samples
 from hybrid_tf.data.sampling import Pairs
 from hybrid_tf.faces.geometry import REGIONS
 from hybrid_tf.model.architecture import Contrast, Network
-from hybrid_tf.model.convnet import crop_normaliser
+from hybrid_tf.model.crop_normalisers import crop_normaliser
 from hybrid_tf.model.modes import MODES, mode_views
 from hybrid_tf.storage import to_memmap
+from hybrid_tf.training.run import Run
 
 _BATCH_SIZE = 64
 
@@ -21,21 +22,31 @@ class CropBank:
     """A network's regions of every face in a split, kept in a nameless file under `scratch`."""
 
     def __init__(
-        self, split: Split, network: Network, contrast: Contrast | None, scratch: Path | None = None
+        self,
+        crop: Cropper,
+        faces: int,
+        network: Network,
+        contrast: Contrast | None,
+        scratch: Path | None = None,
     ) -> None:
         self._region_count = len(network.regions)
         names, mirrors = network.names_with_mirrors()
         self._views = mode_views(mirrors)
-        crop, normaliser = split.cropper([REGIONS[name] for name in names]), crop_normaliser(contrast)
+        normaliser = crop_normaliser(contrast)
 
         @tf.function(reduce_retracing=True, autograph=False)
         def normalise(crops: list[tf.Tensor]) -> tf.Tensor:
             return tf.cast(tf.stack([normaliser(each) for each in crops], axis=1), tf.float16)
 
-        batches = map(crop, split.in_batches(_BATCH_SIZE))
+        batches = map(crop, np.split(np.arange(faces), range(_BATCH_SIZE, faces, _BATCH_SIZE)))
         self._crops = to_memmap(
             (normalise([crops[name] for name in names]).numpy() for crops in batches), scratch
         )
+
+    @classmethod
+    def of(cls, run: Run, split: str, network: Network) -> "CropBank":
+        crop = run.cropper(split, [REGIONS[name] for name in network.names_with_mirrors()[0]])
+        return cls(crop, run.split(split).size, network, run.recipe.contrast, run.folder)
 
     def samples(self, pairs: Pairs, all_modes: bool, rng: np.random.Generator) -> Samples:
         """Each pair in one of the regions, in all eight modes or in one, shuffled. Labels are ±1."""

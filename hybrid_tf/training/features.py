@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 import tensorflow as tf
 
-from hybrid_tf.data.prepared import Split
 from hybrid_tf.data.sampling import Pairs
 from hybrid_tf.inference.fast_features import fast_features
 from hybrid_tf.inference.scorer import PAIR_BATCH_SIZE
@@ -30,9 +29,9 @@ class FeatureExtractor:
             lambda x: tf.cast(fast_features(convnets, x), tf.float16), [crops], autograph=False
         )
 
-    def extract(self, split: Split, pairs: Pairs, advance: Advance = lambda pairs: None) -> np.ndarray:
+    def extract(self, split: str, pairs: Pairs, advance: Advance = lambda pairs: None) -> np.ndarray:
         """Returns float16 [N, R, 8, F]."""
-        crop = split.cropper(self._architecture.regions)
+        crop = self._run.cropper(split, self._architecture.regions)
 
         def batches() -> Iterator[np.ndarray]:
             for start in range(0, len(pairs.same), PAIR_BATCH_SIZE):
@@ -42,18 +41,19 @@ class FeatureExtractor:
 
         return to_memmap(batches(), self._run.folder)
 
-    def stored(self, split_name: str, pairs: Pairs) -> np.ndarray:
-        """As `extract`, through files in the run's folder."""
+    def stored(self, split: str, pairs: Pairs, name: str = "") -> np.ndarray:
+        """As `extract`, through files in the run's folder. They have the split's name, or else `name`."""
+        name = name or split
         features = np.empty((len(pairs.same), *self._architecture.feature_shape), np.float16)
         files = {
-            self._run.folder / "features" / f"{split_name}_{start}.npz": slice(start, start + _PAIRS_PER_FILE)
+            self._run.folder / "features" / f"{name}_{start}.npz": slice(start, start + _PAIRS_PER_FILE)
             for start in range(0, len(features), _PAIRS_PER_FILE)
         }
         left = sum(len(features[rows]) for path, rows in files.items() if not path.exists())
-        with progress_bar(f"Stage 2, features of {split_name} pairs", left) as bar:
+        with progress_bar(f"Stage 2, features of {name} pairs", left) as bar:
             for path, rows in files.items():
                 if not path.exists():
-                    part = self.extract(self._run.data.split(split_name), pairs.take(rows), bar.advance)
+                    part = self.extract(split, pairs.take(rows), bar.advance)
                     write_arrays(path, {"features": part, "same": pairs.same[rows]})
                 features[rows] = read_arrays(path)["features"]
         return features

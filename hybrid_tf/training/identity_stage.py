@@ -6,17 +6,22 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from hybrid_tf.data.prepared import Split
+from hybrid_tf.data.augmentation import AugmentedSplit
+from hybrid_tf.data.prepared import FaceSplit, Split
 from hybrid_tf.data.sampling import Pairs
 from hybrid_tf.faces.alignment import FACES_SPEC
 from hybrid_tf.model.convnet import copy_weights
+from hybrid_tf.model.guarded_identity import GuardedIdentitySignal
 from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.model.identity import IdentitySignal
 from hybrid_tf.model.migrations import with_cohort_statistics
+from hybrid_tf.progress import progress_bar
+from hybrid_tf.runtime import map_in_threads
 from hybrid_tf.storage import read_arrays, to_memmap, write_arrays
 from hybrid_tf.training.run import Run
 
-_BATCH_SIZE = 32
+_BATCH_SIZE, _PAIR_BATCH_SIZE = 32, 2_048
+_POOR_FACES = 25_000
 _MAX_FACES_ADAPTED_TO = 3_000
 
 
@@ -33,17 +38,36 @@ def train_identity(run: Run, model: Hybrid) -> None:
             copy_weights([parent.identity], [signal])
             signal.adapt(descriptors[rows], split.people[rows])
         else:
-            signal.fit(descriptors, split.people)
+            signal.fit(descriptors, split.people, _poor_descriptors(run, signal, split))
         write_arrays(path, {weight.name: weight.numpy() for weight in signal.weights})
     arrays = with_cohort_statistics(read_arrays(path))
     for weight in signal.weights:
         weight.assign(arrays[weight.name].astype(np.float32))
 
 
+def _poor_descriptors(run: Run, signal: IdentitySignal, split: Split) -> np.ndarray | None:
+    """Of rounds of poor copies of every face, where the signal can use them and the recipe makes any."""
+    if not (
+        isinstance(signal, GuardedIdentitySignal) and run.recipe.augmentation and isinstance(split, FaceSplit)
+    ):
+        return None
+    rounds = min(run.recipe.augmentation.poor_copies, max(1, _POOR_FACES // split.size))
+    copies = AugmentedSplit(split, np.arange(split.size), 0, rounds, run.random("identity", "poor"))
+    batches = _of_every_face(signal, signal.describe, copies)
+    return to_memmap((batch.astype(np.float16) for batch in batches), run.folder)
+
+
 def pair_comparer(signal: IdentitySignal, split: Split) -> Callable[[Pairs], np.ndarray]:
-    """A function from pairs of a split's faces to their identity signal [N, 1]."""
-    embeddings = np.vstack(list(_of_every_face(signal, signal.embed, split)))
-    return lambda pairs: np.asarray(signal.compare(embeddings[pairs.a], embeddings[pairs.b]))
+    """A function from pairs of a split's faces to their identity signals [N, I]."""
+    vectors = to_memmap(_of_every_face(signal, signal.embed, split), None)
+
+    def compare(pairs: Pairs) -> np.ndarray:
+        batches = (
+            pairs.take(slice(at, at + _PAIR_BATCH_SIZE)) for at in range(0, len(pairs.a), _PAIR_BATCH_SIZE)
+        )
+        return np.concatenate([signal.compare(vectors[a], vectors[b]) for a, b, _ in batches])
+
+    return compare
 
 
 def _of_every_face(
@@ -52,4 +76,10 @@ def _of_every_face(
     regions = signal.architecture.identity_regions
     specs = {region.name: tf.TensorSpec((None, *region.shape), tf.uint8) for region in regions}
     crop, traced = split.cropper(regions), tf.function(function, [specs, FACES_SPEC[1]], autograph=False)
-    return (traced(crop(faces), split.landmarks[faces]).numpy() for faces in split.in_batches(_BATCH_SIZE))
+    with progress_bar("Identity signal", split.size) as bar:
+        batches = split.in_batches(_BATCH_SIZE)
+        for values in map_in_threads(
+            lambda faces: traced(crop(faces), split.landmarks[faces]).numpy(), batches
+        ):
+            bar.advance(len(values))
+            yield values

@@ -47,7 +47,7 @@ def _samples(run: Run, split: Split, pairs: Pairs) -> Samples:
 
 
 def _epoch_samples(run: Run, name: str, epoch: int) -> Samples:
-    recipe, people, rng = run.recipe, run.data.split("rbm"), run.random(name, epoch)
+    recipe, people, rng = run.recipe, run.split("rbm"), run.random(name, epoch)
     samples = _samples(run, people, people.draw(recipe.joint.pairs, rng))
     return with_dropout(samples, recipe.architecture.feature_shape, recipe.dropout, rng)
 
@@ -70,7 +70,7 @@ def fine_tune(run: Run, strategy: tf.distribute.Strategy, model: Hybrid, top: To
                 votes = _Votes(alone, recipe.convnet_gradient_scale)
             if fit.pairs_left():
                 copy_weights(_parts(model, index), _parts(alone, 0))
-                validation = _samples(run, run.data.split("validation"), run.validation_pairs())
+                validation = _samples(run, run.split("validation"), run.validation_pairs())
                 training = functools.partial(_epoch_samples, run, fit.name)
                 fit.run(votes, VOTES_OBJECTIVE, training, validation, bar.advance, may_keep_start=True)
                 bar.say(f"{fit.name}: {fit.history()}")

@@ -13,4 +13,7 @@ def optimizer_for(schedule: Schedule, steps_per_epoch: int) -> keras.Optimizer:
         rate = schedules.ExponentialDecay(
             schedule.learning_rate, steps_per_epoch, schedule.decay, staircase=True
         )
-    return {"sgd": keras.optimizers.SGD, "adam": keras.optimizers.Adam}[schedule.optimizer](rate)
+    kind = {"sgd": keras.optimizers.SGD, "adam": keras.optimizers.Adam}[schedule.optimizer]
+    optimizer = kind(rate, weight_decay=schedule.weight_decay or None)
+    optimizer.exclude_from_weight_decay(var_names=["bias", "beta"])
+    return optimizer

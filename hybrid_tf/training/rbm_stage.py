@@ -20,6 +20,7 @@ from hybrid_tf.progress import progress_bar
 from hybrid_tf.training.checkpoint import History
 from hybrid_tf.training.features import FeatureExtractor, standardisation
 from hybrid_tf.training.fitting import Fit, Objective
+from hybrid_tf.training.hard_pairs import hard_pairs
 from hybrid_tf.training.identity_stage import pair_comparer
 from hybrid_tf.training.run import Run
 
@@ -61,7 +62,7 @@ def feature_samples(inputs: dict[str, np.ndarray], same: np.ndarray, order: np.n
 
 def pool_pairs(run: Run) -> Pairs:
     assert run.recipe.feature_pool
-    return run.data.split("rbm").draw(run.recipe.feature_pool.pairs, run.random("feature pool"))
+    return run.split("rbm").draw(run.recipe.feature_pool.pairs, run.random("feature pool"))
 
 
 class _Source:
@@ -71,7 +72,7 @@ class _Source:
         self._run = run
         self._extractor = FeatureExtractor(run, model.convnets[0]) if model.convnets else None
         self._comparers = {
-            name: pair_comparer(model.identity, run.data.split(name))
+            name: pair_comparer(model.identity, run.split(name))
             for name in ("validation", "rbm")
             if model.identity
         }
@@ -87,13 +88,20 @@ class _Source:
             if self._extractor:
                 deviation = pool.deviation_with_identity if model.identity else pool.deviation
                 self.standardisation = standardisation(self._pool[0]["features"], deviation)
+            if pool.look_alikes and model.identity:
+                hard = hard_pairs(
+                    run.split("rbm"), self._comparers["rbm"], pool.look_alikes, run.random("hard")
+                )
+                inputs, more = self._pool[0], self._inputs("rbm", hard, stored=True, name="hard")
+                inputs = {key: np.concatenate([inputs[key], more[key]]) for key in inputs}
+                self._pool = inputs, np.concatenate([pairs.same, hard.same])
 
-    def _inputs(self, split: str, pairs: Pairs, stored: bool) -> dict[str, np.ndarray]:
+    def _inputs(self, split: str, pairs: Pairs, stored: bool, name: str = "") -> dict[str, np.ndarray]:
         inputs = {"identity": self._comparers[split](pairs)} if self._comparers else {}
         if self._extractor and stored:
-            inputs["features"] = self._extractor.stored(split, pairs)
+            inputs["features"] = self._extractor.stored(split, pairs, name)
         elif self._extractor:
-            inputs["features"] = self._extractor.extract(self._run.data.split(split), pairs)
+            inputs["features"] = self._extractor.extract(split, pairs)
         return inputs
 
     def samples(self, head: str, epoch: int) -> Samples:
@@ -103,7 +111,7 @@ class _Source:
             resample = run.random(head, "resample").integers(len(same), size=len(same))
             samples = feature_samples(inputs, same, np.resize(rng.permutation(resample), count))
         else:
-            pairs = run.data.split("rbm").draw(count, rng)
+            pairs = run.split("rbm").draw(count, rng)
             inputs = self._inputs("rbm", pairs, stored=False)
             samples = feature_samples(inputs, pairs.same, rng.permutation(count))
         if not self._extractor:

@@ -2,22 +2,28 @@
 
 import functools
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import keras
 import numpy as np
 
-from hybrid_tf.data.prepared import PreparedData
+from hybrid_tf.data.augmentation import AugmentedSplit
+from hybrid_tf.data.prepared import Cropper, PreparedData, Split
 from hybrid_tf.data.sampling import Pairs, random_stream
 from hybrid_tf.errors import HybridTFError
+from hybrid_tf.faces.geometry import Region
 from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.model.info import ModelInfo
 from hybrid_tf.model.migrations import with_cohort_weight
 from hybrid_tf.model.recipe import Recipe
 from hybrid_tf.model.recipe_files import RECIPE
 from hybrid_tf.storage import locked, write_json
+from hybrid_tf.training.splits import training_split
+from hybrid_tf.training.stored_crops import stored_crops
 
 FORMAT_VERSION = 2
 
@@ -69,6 +75,14 @@ class Run:
                 "repeat its first command, or choose another --output"
             )
 
+    def as_started(self) -> "Run":
+        """A run of format 1 keeps its recipe, though the built-in one of that name has since changed."""
+        with suppress(OSError, ValueError, KeyError, TypeError):  # `claim_folder` reports any damage.
+            stored = json.loads((self.folder / "run.json").read_bytes())
+            if stored["format_version"] == 1 and stored["recipe"]["name"] == self.recipe.name:
+                return replace(self, recipe=RECIPE.validate_python(with_cohort_weight(stored["recipe"])))
+        return self
+
     def _stored_settings(self, path: Path) -> dict[str, Any]:
         try:
             stored = json.loads(path.read_bytes())
@@ -86,6 +100,17 @@ class Run:
     def seed_initial_weights(self, name: str) -> None:
         keras.utils.set_random_seed(int(self.random(name, "weights").integers(2**31)))
 
+    def split(self, name: str) -> Split:
+        """A split as the stages see it. Those of the training people are augmented, if the recipe says so."""
+        return training_split(self.data, name, self.recipe.augmentation, self.seed)
+
+    def cropper(self, name: str, regions: Sequence[Region]) -> Cropper:
+        """For some of the ConvNets' regions of `split(name)`."""
+        if not isinstance(split := self.split(name), AugmentedSplit):
+            return split.cropper(regions)
+        stored = stored_crops(self.folder, name, split, self.recipe.stage_1_regions)
+        return lambda faces: {region.name: stored[region.name][faces] for region in regions}
+
     def validation_pairs(self) -> Pairs:
         """The same pairs in every stage, so that the stages' scores compare."""
-        return self.data.split("validation").draw(self.recipe.validation_pairs, self.random("validation"))
+        return self.split("validation").draw(self.recipe.validation_pairs, self.random("validation"))

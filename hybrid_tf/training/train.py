@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from hybrid_tf.data.sampling import TRAINING_SPLITS
 from hybrid_tf.errors import HybridTFError
+from hybrid_tf.model.calibration import Rescaling
 from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.model.info import ModelInfo
 from hybrid_tf.storage import locked, remove_drafts
@@ -20,6 +21,7 @@ from hybrid_tf.training.identity_stage import train_identity
 from hybrid_tf.training.joint_stage import fine_tune
 from hybrid_tf.training.rbm_stage import train_rbms
 from hybrid_tf.training.run import Run
+from hybrid_tf.training.stored_crops import delete_stored_crops
 
 
 def train(run: Run, strategy: tf.distribute.Strategy) -> ModelInfo:
@@ -49,6 +51,7 @@ def alone_in(run: Run) -> Iterator[None]:
     with _holding(run, ["later stages", *network_groups(run)]):
         remove_drafts(run.folder)
         yield
+        delete_stored_crops(run.folder)
 
 
 @contextmanager
@@ -70,6 +73,8 @@ def _train_stages(run: Run, strategy: tf.distribute.Strategy) -> ModelInfo:
 
     validation = _validation_summary(convnets, rbms, tuned)
     info = replace(model.info, validation=validation, seen=(*(parent.info.seen if parent else ()), seen))
+    if offset := run.recipe.log_odds_offset:
+        info = replace(info, rescaling=Rescaling(1.0, offset))
     # The thresholds are placed with the weights as they will be stored.
     model = Hybrid.from_stored(info, model.stored_weights())
     calibrate(run, model)

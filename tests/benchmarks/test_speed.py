@@ -11,7 +11,7 @@ from benchmarks.processes import command_seconds
 from benchmarks.scoring_speed import operations_per_pair
 from hybrid_tf.layers import LocallySharedConv2D
 from hybrid_tf.model.convnet import ConvNet
-from tests.recipes import FAST, PAPER
+from tests.recipes import PAPER
 
 
 def products_in(network):
@@ -27,8 +27,10 @@ def products_in(network):
 
 def test_operations_are_those_of_the_built_layers():
     products = sum(map(products_in, PAPER.architecture.networks))
-    assert operations_per_pair(FAST.architecture) == 2 * 8 * products
-    assert operations_per_pair(replace(FAST, hybrids=5).architecture) == 5 * 2 * 8 * products
+    assert (
+        operations_per_pair(replace(PAPER, hybrids=1, share_mirrored=True).architecture) == 2 * 8 * products
+    )
+    assert operations_per_pair(PAPER.architecture) == 5 * 2 * 8 * products
 
 
 def test_a_commands_peak_memory_is_seen():

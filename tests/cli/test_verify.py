@@ -26,6 +26,8 @@ def test_different_people_exit_with_1_and_no_noise(portraits, tiny_folder):
                 "count": 1,
                 "landmarks": [pytest.approx(point, abs=0.2) for point in face.landmarks],
                 "quality": pytest.approx(face.quality, abs=1e-3),
+                "flaw": None,
+                "confidence": pytest.approx(face.confidence, abs=1e-3),
             }
             for face in result.faces
         ],
@@ -45,7 +47,7 @@ def test_the_best_match_in_a_group_is_named_and_explained(portraits, group_photo
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (["--far", 0.001], "choose 0.005 or more"),
+        (["--far", 0.0001], "choose 0.001 or more"),
         (["--far", 1], "between 0 and 1"),
         (["--explain", "a.pdf"], ".png"),
     ],

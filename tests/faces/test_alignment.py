@@ -32,3 +32,11 @@ def test_warp_equals_scikit_image(portraits):
     image, moved = warp_to_canvas(pixels, landmarks)
     np.testing.assert_allclose(image, expected, atol=0.6)
     np.testing.assert_allclose(moved, similarity(landmarks), atol=1e-3)
+
+
+def test_beyond_the_photos_edge_the_canvas_mirrors_it():
+    pixels = np.random.default_rng(0).integers(256, size=(100, 100, 3), dtype=np.uint8)
+    landmarks = np.array([[58, 72], [102, 72], [80, 98], [61, 121], [99, 121]], np.float32) - (30, 40)
+    canvas, _ = warp_to_canvas(pixels.astype(np.float32), landmarks.astype(np.float32))
+    expected = np.pad(pixels, ((40, 36), (30, 30), (0, 0)), "symmetric")
+    np.testing.assert_allclose(canvas.numpy().astype(int), expected, atol=1)

@@ -23,7 +23,7 @@ def test_photos_faces_and_stored_templates_give_one_result(tiny_verifier, templa
     forms += [Template.from_bytes(each) for each in (stored, bytearray(stored), memoryview(stored))]
     assert len({tiny_verifier.verify(form, other) for form in forms}) == 1
     assert Template.from_bytes(stored) == template == tiny_verifier.encode(template)
-    assert np.linalg.norm(template.vector) == pytest.approx(1, abs=1e-3)
+    assert np.linalg.norm(template.vector[:200]) == pytest.approx(1, abs=1e-3)
 
 
 def test_the_format_is_as_the_docs_say(template, tiny_model):
@@ -32,11 +32,11 @@ def test_the_format_is_as_the_docs_say(template, tiny_model):
         b"hybridtf",
         1,
         bytes.fromhex(tiny_model.fingerprint),
-        200,
+        1367,
     )
-    assert struct.unpack_from("<200f", stored, 46) == tuple(template.vector)
-    assert struct.unpack_from("<5i", stored, 846) == (*template.face.box, 1)
-    assert stored[954:-44] == template.face.aligned.image.tobytes()
+    assert struct.unpack_from("<1367f", stored, 46) == tuple(template.vector)
+    assert struct.unpack_from("<5i", stored, 46 + 4 * 1367) == (*template.face.box, 1)
+    assert stored[194 + 4 * 1367 : -44] == template.face.aligned.image.tobytes()
     assert struct.unpack("<I", stored[-4:]) == (zlib.crc32(stored[:-4]),)
 
 
@@ -103,5 +103,5 @@ def test_a_model_without_convnets_keeps_no_pixels(identity_model, portraits, tmp
     verifier = Verifier(identity_model)
     stored = verifier.encode(portraits / "collins.png").to_bytes()
     pair = Template.from_bytes(stored), portraits / "collins_altered.jpg"
-    assert len(stored) < 1000 and verifier.verify(*pair, explain=tmp_path / "why.png").same
+    assert len(stored) < 6000 and verifier.verify(*pair, explain=tmp_path / "why.png").same
     assert not verifier.verify(pair[0], portraits / "hopper.jpg").same and (tmp_path / "why.png").exists()

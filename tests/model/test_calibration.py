@@ -50,7 +50,8 @@ def test_rescaling_stays_finite_where_no_pair_is_wrong():
 
 
 def test_a_gallerys_threshold_rises_with_its_size_and_stays_below_the_ceiling():
-    info = ModelInfo.read(BUNDLED_MODEL)
+    impostors = Calibration.of(500, np.random.default_rng(0).beta(1, 5, 6_000))
+    info = replace(ModelInfo.read(BUNDLED_MODEL), calibration=impostors)
     thresholds = [threshold_for_search(info, faces, 0.05, 0.996) for faces in (1, 5, 10, 1000)]
     placed = info.threshold_at(0.005)
     assert thresholds == pytest.approx([0.5, info.threshold_at(0.01), placed, 0.9 * 0.996 + 0.1 * placed])
@@ -72,3 +73,12 @@ def test_the_best_of_several_impostors_passes_as_often_as_one(far, comparisons):
 def test_without_calibration_the_best_of_several_needs_that_many_times_the_odds():
     info = replace(ModelInfo.read(BUNDLED_MODEL), calibration=None)
     assert [threshold_for_best_of(info, count, 0.5, 1) for count in (1, 3, 9)] == [0.5, 0.75, 0.9]
+
+
+def test_the_stricter_of_two_calibrations_keeps_the_rate_on_both():
+    rng = np.random.default_rng(0)
+    plain, poor = rng.beta(1, 6, 9_000), rng.beta(0.1, 1, 2_000)
+    both = Calibration.of(9, plain).at_least_as_strict_as(Calibration.of(9, poor))
+    for far in (0.5, 0.1, 0.01, 0.005):
+        rates = [np.mean(each > both.threshold(far) + 1e-6) for each in (plain, poor)]
+        assert far - 1e-3 <= max(rates) <= far

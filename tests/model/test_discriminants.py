@@ -2,12 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import subspace_angles
+from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics.pairwise import cosine_similarity
 
 from hybrid_tf.model import discriminants
 from hybrid_tf.model.architecture import Identity
-from hybrid_tf.model.discriminants import adapt_embedding, fit_cohort, fit_embedding
+from hybrid_tf.model.discriminants import Discriminants, adapt_embedding, fit_cohort, fit_whitening
 from hybrid_tf.model.identity import IdentitySignal
 from tests.recipes import SMOKE
 
@@ -19,6 +20,29 @@ def faces(sizes, seed=0):
     points = rng.normal(size=(len(people), 12)) * np.linspace(0.3, 4, 12)
     points[:, :3] += rng.normal(size=(len(sizes), 3))[people]
     return points @ np.linalg.qr(rng.normal(size=(12, 12)))[0] + 5, people
+
+
+def fit_embedding(blocks, people, dimensions, poor=None):
+    fitted = Discriminants(np.hstack(blocks), [block.shape[1] for block in blocks], people)
+    return fitted.mean, fitted.kernel(dimensions, poor)
+
+
+def test_the_robust_embedding_ignores_what_poor_copies_change():
+    points, people = faces([4] * 50)
+    plain = fit_embedding([points], people, 3)[1]
+    smudge = plain[:, -1] / np.linalg.norm(plain[:, -1])
+    poor = np.tile(points, (2, 1)) + np.random.default_rng(1).normal(0, 30, (400, 1)) * smudge
+    robust = fit_embedding([points], people, 3, poor)[1]
+    assert np.linalg.norm(smudge @ robust) < 0.02 * np.linalg.norm(smudge @ plain)
+
+
+def test_whitening_equals_scikit_learns():
+    points, _ = faces([3] * 50)
+    ours, theirs = (
+        (points - points.mean(axis=0)) @ fit_whitening(points, 4),
+        PCA(4, whiten=True).fit_transform(points),
+    )
+    np.testing.assert_allclose(ours @ ours.T, theirs @ theirs.T, atol=1e-6)
 
 
 def test_without_shrinkage_the_embedding_spans_scikit_learns_discriminants(monkeypatch):

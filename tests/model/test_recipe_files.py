@@ -47,7 +47,7 @@ def test_without_regions_the_identity_signal_describes_every_colour_region(tmp_p
         ("rbm = false", "rbm = false: it should be a table"),
         ('structure = "S9"', 'structure = "S9": choose from S0'),
         ('regions = ["nose"]', "regions: 'nose' is no region"),
-        ('regions = ["nose_small_grey"]', "the identity signal needs colour regions"),
+        ('identity_regions = ["nose_small_grey"]', "the identity signal needs colour regions"),
         ('identity = false\nregions = ["left_eye_small_grey"]', "needs its mirror, right_eye_small_grey"),
         ("identity = false\nregions = []", "needs regions for its ConvNets, an identity signal, or both"),
         ("dropout = 0,5", "not TOML"),

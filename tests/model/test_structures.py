@@ -3,7 +3,7 @@ import pytest
 
 from hybrid_tf.model.convnet import ConvNet
 from hybrid_tf.model.structures import STRUCTURES, Conv, structure_for
-from tests.recipes import FAST, PAPER
+from tests.recipes import PAPER
 
 
 @pytest.mark.parametrize(
@@ -39,15 +39,6 @@ def test_every_structure_builds(name, activations):
     assert convnet(np.ones((2, 39, 31, 2))).shape == (2, 1)
 
 
-@pytest.mark.parametrize(("recipe", "networks"), [(PAPER, 60), (FAST, 48)])
-def test_there_are_38400_features(recipe, networks):
-    assert len(recipe.architecture.networks) == networks
-    assert recipe.architecture.feature_shape == (60, 8, 80)
-
-
-def test_a_colour_network_starts_as_its_grey_one_on_the_mean_of_each_faces_channels():
-    grey, colour = (ConvNet(STRUCTURES["S0"], (39, 31, channels)) for channels in (1, 3))
-    colour.start_from_grey(grey)
-    a, b = np.random.default_rng(0).normal(size=(2, 4, 39, 31, 3))
-    expected = grey(np.stack([a.mean(axis=3), b.mean(axis=3)], axis=3))
-    np.testing.assert_allclose(colour(np.concatenate([a, b], axis=3)), expected, atol=1e-5)
+def test_the_paper_has_38400_features():
+    assert len(PAPER.architecture.networks) == 60
+    assert PAPER.architecture.feature_shape == (60, 8, 80)

@@ -5,6 +5,7 @@ import hashlib
 import json
 import shutil
 import sqlite3
+import subprocess
 import tarfile
 
 import pytest
@@ -12,13 +13,15 @@ import tensorflow as tf
 
 from hybrid_tf import Verifier
 from hybrid_tf.data.prepared import PreparedData
+from hybrid_tf.model.folder import MODEL_FILES
 from hybrid_tf.model.recipe_files import RECIPE
 from tests.recipes import recipe_file
 from tests.released import make
-from tests.support import IN_MEMORY, in_this_process
+from tests.support import IN_MEMORY, ROOT, in_this_process
 
 pytestmark = pytest.mark.xdist_group("released")
 ANSWERS = json.loads(make.ANSWERS.read_bytes())
+RELEASE = "ee1b921"
 TOLERANCE = 0.001
 FITS = [f"convnets/{make.REGION}", "rbms/0", "rbms/1", "hybrids/0"]
 
@@ -100,8 +103,31 @@ def test_a_model_keeps_its_scores_its_thresholds_and_whom_it_saw(released, model
     assert answers["seen"].items() <= json.loads(done.stdout).items()
 
 
-def test_the_bundled_model_keeps_its_scores_and_thresholds(portraits):
-    assert_scores_as_released(None, ANSWERS["bundled"], portraits, make.PORTRAIT_PAIRS)
+@pytest.fixture
+def once_bundled(tmp_path):
+    (folder := tmp_path / "lfw_fast").mkdir()
+    for name in MODEL_FILES:
+        stored = subprocess.run(
+            ["git", "show", f"{RELEASE}:saved_models/lfw_fast/{name}"], capture_output=True, cwd=ROOT
+        )
+        if stored.returncode:
+            pytest.skip("needs the git history")
+        (folder / name).write_bytes(stored.stdout)
+    return folder
+
+
+def test_the_model_that_was_bundled_keeps_its_scores_and_thresholds(once_bundled, portraits):
+    assert_scores_as_released(once_bundled, ANSWERS["bundled"], portraits, make.PORTRAIT_PAIRS)
+
+
+def test_a_run_of_a_built_in_recipe_that_has_since_changed_goes_on_with_its_own(released, tmp_path):
+    run = shutil.copytree(released / "runs/stage3", tmp_path / "run")
+    settings = json.loads((run / "run.json").read_bytes())
+    settings["recipe"]["name"] = "fast"
+    (run / "run.json").write_text(json.dumps(settings))
+    in_this_process("train", released / "data/folders", "--output", run, "--seed", make.SEED)
+    unbroken = ANSWERS["models"]["runs/finished/model"]
+    assert_scores_as_released(run / "model", unbroken, released / "people", make.PEOPLE_PAIRS)
 
 
 @pytest.mark.parametrize("name", ANSWERS["studies"])
@@ -113,11 +139,13 @@ def test_a_study_prints_its_stored_table_without_training(released, tiny, name):
     assert write_times(run, "*.np[yz]") == before and not logged_epochs(run)
 
 
-def test_a_search_over_an_old_cache_gives_the_old_matches(released, tmp_path):
+def test_a_search_over_an_old_cache_gives_the_old_matches(released, once_bundled, tmp_path):
     key = hashlib.sha256(bytes((released / "gallery").resolve())).hexdigest()[:16]
     cache = shutil.copy(released / "cache/gallery.sqlite", tmp_path / f"gallery-{key}.v1.sqlite")
     with contextlib.chdir(released):
-        done = in_this_process("search", "people/p01/2.jpg", "gallery", "--cache", tmp_path, "--json")
+        done = in_this_process(
+            "search", "people/p01/2.jpg", "gallery", "--cache", tmp_path, "--json", "--model", once_bundled
+        )
     found, old = json.loads(done.stdout), ANSWERS["search"]
 
     assert found["matches"] and len(found["errors"]) == len(old["errors"]) == 1

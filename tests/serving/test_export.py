@@ -55,6 +55,7 @@ def test_bad_rows_get_a_status_and_the_others_are_scored(session, verifier, port
         "image_a: truncated file": (encoded(hopper)[:9000], photo),
         "image_a: corrupt file": (corrupt(hopper), photo),
         "image_a: empty file": (b"", photo),
+        "image_b: face is too blurred": (photo, portraits / "hopper_blurred.png"),
         "image_b: WebP is not supported; send JPEG or PNG": (photo, encoded(hopper, "WEBP")),
     }
     good = [(photo, portraits / "hopper.jpg"), (photo, portraits / "collins_altered.jpg")]

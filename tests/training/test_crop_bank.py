@@ -4,7 +4,7 @@ from hybrid_tf.data.prepared import FaceSplit
 from hybrid_tf.data.sampling import Pairs
 from hybrid_tf.faces.geometry import REGIONS
 from hybrid_tf.model.architecture import Contrast, Network
-from hybrid_tf.model.convnet import crop_normaliser
+from hybrid_tf.model.crop_normalisers import crop_normaliser
 from hybrid_tf.model.modes import input_modes
 from hybrid_tf.training.crop_bank import CropBank
 
@@ -22,7 +22,7 @@ def test_stage_1_feeds_a_convnet_what_the_hybrid_will():
 
     pair = Pairs(np.array([0]), np.array([1]), np.array([False]))
     inputs, labels = (
-        CropBank(split, Network((region,), ()), contrast).samples(pair, True, rng).batch(slice(0, 8))
+        CropBank(crop, 2, Network((region,), ()), contrast).samples(pair, True, rng).batch(slice(0, 8))
     )
     distances = np.abs(inputs[:, None] - expected).max(axis=(2, 3, 4))
     assert sorted(distances.argmin(axis=1)) == list(range(8))

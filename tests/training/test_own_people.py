@@ -37,6 +37,10 @@ def test_adapting_starts_from_the_parent_and_keeps_whom_it_saw(own_data, own_peo
 
     assert model.info.architecture == tiny_model.info.architecture
     assert model.info.seen[0] == nameless and len(model.info.seen[1].people) == 16
+    # Twenty people set nobody aside, and the model still offers its parent's rates.
+    for far in (0.1, 0.01, 0.001):
+        assert model.info.threshold_at(far) >= tiny_model.info.threshold_at(far)
+    assert not (tmp_path / "run/crops").exists()
     inherited = tiny_model.stored_weights()
     for name, weight in model.stored_weights().items():
         refitted = name.endswith(("identity/mean", "identity/kernel", "features/mean", "features/scale"))

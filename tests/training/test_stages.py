@@ -27,14 +27,14 @@ def test_gradients_reach_every_convnet_in_stage_3():
     crops = {
         f"regions_{side}": {
             region.name: rng.integers(256, size=(1, *region.shape), dtype=np.uint8)
-            for region in architecture.regions
+            for region in architecture.cropped_regions
         }
         for side in "ab"
     }
     with tf.GradientTape() as tape:
         loss = VOTES_OBJECTIVE.loss(tf.ones((1, 1)), hybrid.votes(crops | LANDMARKS))
     gradients = tape.gradient(loss, hybrid.trainable_weights)
-    assert len(gradients) == 48 * 10 + 5 * 4
+    assert len(gradients) == len(architecture.networks) * 10 + 5 * 4
     assert all(np.any(gradient) and np.all(np.isfinite(gradient)) for gradient in gradients)
 
 
@@ -88,7 +88,9 @@ def test_calibration_holds_the_models_scores_of_the_calibration_people(
     trained_on, calibrated_on = (sorted(filter(seen.has_person, lfw.photos)) for seen in model.info.seen)
     assert trained_on == sorted(splits["convnet"] + splits["rbm"] + splits["validation"])
     assert calibrated_on == splits["calibration"]
-    assert sorted(model.info.calibration.probabilities) == pytest.approx(np.sort(probabilities), abs=1e-5)
+    # One pair of poor faces is scored too, and may raise any threshold.
+    stored = np.sort(model.info.calibration.probabilities)
+    assert stored == pytest.approx(np.maximum(np.sort(probabilities), stored[0]), abs=1e-5)
 
 
 def test_a_run_refuses_other_settings_and_other_folders(runs_on_one_and_two_devices, tmp_path):

@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
+
+from hybrid_tf import PoorFaceError
+from hybrid_tf.faces.quality import FLAWS, assess
+from tests.support import in_this_process
+
+
+def covered(face):
+    ImageDraw.Draw(face := face.copy()).rectangle((0, 85, 160, 176), "skyblue")
+    return face
+
+
+@pytest.mark.parametrize(
+    ("change", "flaw"),
+    [
+        (lambda face: face.filter(ImageFilter.GaussianBlur(8)), "too blurred"),
+        (lambda face: ImageEnhance.Brightness(face).enhance(0.04), "too dark or too faint"),
+        (lambda face: ImageEnhance.Contrast(face).enhance(0.04), "too dark or too faint"),
+        (covered, "covered or washed out"),
+        (lambda face: face.filter(ImageFilter.GaussianBlur(3)), None),
+        (lambda face: ImageEnhance.Brightness(face).enhance(0.2), None),
+    ],
+)
+def test_quality_falls_and_reaches_zero_for_its_cause(tiny_verifier, hopper, change, flaw):
+    [face] = tiny_verifier.detect(hopper)
+    [quality], [worst] = assess(np.asarray(change(Image.fromarray(face.aligned.image)))[None])
+    assert face.quality > 0.9 and quality < 0.8
+    assert (None if quality else FLAWS[worst]) == flaw
+
+
+def test_a_poor_face_is_detected_and_refused_in_every_way_of_asking(tiny_verifier, tiny_folder, portraits):
+    good, poor = portraits / "hopper.jpg", portraits / "hopper_blurred.png"
+    [face] = tiny_verifier.detect(poor)
+    assert (face.quality, face.flaw) == (0, "too blurred")
+    for subject in (poor, face):
+        with pytest.raises(PoorFaceError, match="the face is too blurred") as raised:
+            tiny_verifier.verify(good, subject)
+        [outcome] = tiny_verifier.verify_many([(good, subject)])
+        assert isinstance(outcome, PoorFaceError) and outcome.position == raised.value.position == 1
+        with pytest.raises(PoorFaceError):
+            tiny_verifier.encode(subject)
+    with pytest.raises(PoorFaceError, match=r"hopper_blurred\.png: the face is too blurred"):
+        in_this_process("search", poor, portraits, "--model", tiny_folder)
