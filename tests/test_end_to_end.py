@@ -12,6 +12,8 @@ from hybrid_tf import Verifier
 from hybrid_tf.data.prepared import PreparedData
 from tests.support import BIN, IN_MEMORY, call_saved_model, hybrid_tf, in_this_process, user_environment
 
+pytestmark = pytest.mark.slow
+
 
 def kill_once_written(command, folder, pattern):
     """Returns when the command and all its workers are dead."""

@@ -5,7 +5,7 @@ import tensorflow as tf
 
 from hybrid_tf.faces.alignment import FACES_SPEC
 from hybrid_tf.faces.geometry import LUMA
-from hybrid_tf.layers.local_contrast import gaussian_matrix
+from hybrid_tf.gaussian import gaussian_matrix
 
 # Each flaw's measure: where a face is refused, and where it is as good as any.
 _LIMITS = {
