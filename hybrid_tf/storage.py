@@ -12,11 +12,16 @@ from typing import Any
 
 import filelock
 import numpy as np
+import platformdirs
 
 from hybrid_tf.errors import HybridTFError
 
 _DRAFT_PREFIX, _DRAFT_LOCK = ".incomplete-", ".being-written"
 _NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("hybrid-tf")
 
 
 @contextmanager

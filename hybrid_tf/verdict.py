@@ -65,12 +65,14 @@ class Result:
         probability: That the two faces show one person, if half of all pairs do.
         same: Whether `probability` is above `threshold`.
         faces: The two that were compared.
+        model: The name of the model: a preset's, or else its folder's and the start of its fingerprint.
     """
 
     probability: float
     same: bool
     threshold: float
     faces: tuple[Face, Face]
+    model: str = ""
 
     def __bool__(self) -> bool:
         return self.same

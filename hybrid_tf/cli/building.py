@@ -22,6 +22,7 @@ from hybrid_tf.data.output_folder import check_apart, check_reports_are_ours
 from hybrid_tf.data.sampling import DEFAULT_SAMPLE_PAIRS
 from hybrid_tf.data.sources import read_collection
 from hybrid_tf.errors import HybridTFError
+from hybrid_tf.model.embedders.sources import read_embedder
 from hybrid_tf.model.info import ModelInfo
 from hybrid_tf.model.presets import model_folder
 from hybrid_tf.model.recipe_files import RECIPE, as_toml, read_recipe
@@ -99,11 +100,19 @@ def train(
     ],
     recipe: Annotated[
         str | None,
-        typer.Option(metavar="NAME|FILE", help=RECIPE_HELP, show_default="fast; with --from, adapt"),
+        typer.Option(metavar="NAME|FILE", help=RECIPE_HELP, show_default="fast; with --from, adapt; with --embedder, embedder"),
     ] = None,
     parent: Annotated[
         Path | None,
-        typer.Option("--from", metavar="MODEL", help="Adapt this model folder, or 'bundled', to DATA."),
+        typer.Option("--from", metavar="MODEL", help="Adapt this model folder or preset to DATA."),
+    ] = None,
+    embedder: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SOURCE",
+            help="Use a pretrained network as the identity signal: an ArcFace-style ONNX file, "
+            "hf://OWNER/REPOSITORY/FILE.onnx, or dlib_resnet.",
+        ),
     ] = None,
     part: Annotated[
         str | None, typer.Option(metavar="I/N", help="Train only this machine's part of stage 1.")
@@ -113,20 +122,29 @@ def train(
 ) -> None:
     """Train all three stages, and print the model's folder. The same command again resumes."""
     parent = parent and model_folder(parent)
-    settings = read_recipe(recipe or ("adapt" if parent else "fast"))
+    settings = read_recipe(recipe or ("adapt" if parent else "embedder" if embedder else "fast"))
+    if embedder and (parent or not settings.identity):
+        raise HybridTFError(
+            f"--embedder {embedder}: needs a recipe with an identity signal, and no --from; leave those out"
+        )
+    if recipe == "embedder" and not (embedder or parent):
+        raise HybridTFError("--recipe embedder: needs a network; add --embedder dlib_resnet, or an ONNX file")
     if parent:
         settings = settings.with_architecture_of(RECIPE.validate_python(ModelInfo.read(parent).recipe))
     elif recipe == "adapt":
         raise HybridTFError("--recipe adapt: needs a model to start from; add --from bundled")
     share = _parse_part(part) if part else None
+    pretrained = read_embedder(embedder) if embedder else None
     start_with_train_extra()
     from hybrid_tf.data.prepared import PreparedData
     from hybrid_tf.training import train as training
     from hybrid_tf.training.devices import choose_strategy
+    from hybrid_tf.training.embedder_check import check_embedder
     from hybrid_tf.training.run import Run
 
     strategy = choose_strategy(devices)
-    run = Run(output, PreparedData.find(data), settings, seed, parent).as_started()
+    run = Run(output, PreparedData.find(data), settings, seed, parent, pretrained).as_started()
+    check_embedder(run, embedder)
     run.claim_folder()
     _say(f"Training with the {settings.name} recipe on {run.data.folder}")
     if run.recipe.augmentation and run.data.config != "faces":

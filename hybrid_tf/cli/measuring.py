@@ -127,7 +127,7 @@ def calibrate(
     calibration = calibrated.info.calibration
     assert calibration
     typer.echo(
-        f"Calibrated on {calibration.people} people: {len(calibration.probabilities):,} pairs of strangers.",
+        f"Calibrated on {calibration.people} people: {calibration.pairs:,} pairs of strangers.",
         err=True,
     )
     print(output)

@@ -65,6 +65,14 @@ class FaceSplit(Split):
     def draw(self, count: int, rng: np.random.Generator) -> Pairs:
         return draw_pairs(self.people, count, rng)
 
+    def take(self, faces: np.ndarray) -> "FaceSplit":
+        """Some of the faces, in memory."""
+        return FaceSplit(self.people[faces], self.images[faces], self.landmarks[faces])
+
+    def joined_with(self, other: "FaceSplit") -> "FaceSplit":
+        parts = [(each.people, each.images[np.arange(each.size)], each.landmarks) for each in (self, other)]
+        return FaceSplit(*map(np.concatenate, zip(*parts, strict=True)))
+
     def cropper(self, regions: Sequence[Region]) -> Cropper:
         crop = _traced_cropping(tuple(regions))
         return lambda faces: {

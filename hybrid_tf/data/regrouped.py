@@ -21,6 +21,10 @@ class RegroupedFaces(PreparedData):
     def provenance(self) -> dict[str, Any]:
         return super().provenance | {"split_source": self.split_source}
 
+    @property
+    def split_names(self) -> set[str]:
+        return {name for name, people in self.people if people}
+
     def _faces(self, split: str) -> FaceSplit:
         return self._faces_in_memory(split)
 

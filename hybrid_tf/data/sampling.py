@@ -1,7 +1,7 @@
 """Seeded splits of people and draws of pairs, as in section 4.1 of the paper."""
 
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +32,9 @@ class Pairs(NamedTuple):
     def take(self, rows: np.ndarray | slice) -> "Pairs":
         return Pairs(self.a[rows], self.b[rows], self.same[rows])
 
+    def batches(self, size: int) -> Iterator["Pairs"]:
+        return (self.take(slice(start, start + size)) for start in range(0, len(self.same), size))
+
 
 def joined(parts: Iterable[Pairs]) -> Pairs:
     return Pairs(*map(np.concatenate, zip(*parts, strict=True)))
@@ -43,6 +46,19 @@ def shuffled_albums(people: np.ndarray, rng: np.random.Generator) -> list[np.nda
     for face in rng.permutation(len(people)):
         albums.setdefault(people[face], []).append(face)
     return list(map(np.array, albums.values()))
+
+
+def repeated_people(people: np.ndarray) -> np.ndarray:
+    """The numbers of the faces whose person has several."""
+    _, person_of, photos = np.unique(people, return_inverse=True, return_counts=True)
+    return np.flatnonzero(photos[person_of] > 1)
+
+
+def first_photos(people: np.ndarray, most: int) -> np.ndarray:
+    """The numbers of up to `most` faces of each person: everyone's first, then everyone's second, and so on."""
+    order = np.argsort(people, kind="stable")
+    places = np.arange(len(order)) - np.searchsorted(people[order], people[order])
+    return order[np.argsort(places, kind="stable")][: np.sum(places < most)]
 
 
 def random_stream(seed: int, *purpose: object) -> np.random.Generator:
@@ -156,9 +172,10 @@ def _neighbours(ring: np.ndarray, distance: int) -> np.ndarray:
 
 
 def _first(count: int, rounds: Iterable[np.ndarray], same: bool) -> Pairs:
-    pairs = np.empty((0, 2), int)
+    parts, total = [np.empty((0, 2), int)], 0
     for more in rounds:
-        pairs = np.vstack([pairs, more])[:count]
-        if len(pairs) == count:
+        parts.append(more)
+        if (total := total + len(more)) >= count:
             break
+    pairs = np.vstack(parts)[:count]
     return Pairs(pairs[:, 0], pairs[:, 1], np.full(len(pairs), same))

@@ -29,7 +29,7 @@ def best_matches(scorer: Scorer, photos: Sequence[Candidates], threshold: float)
         if len(pairs) > 1:
             needed = threshold_for_best_of(scorer.info, len(pairs), threshold, ceiling(scorer, a, b))
         faces = replace(a.face, pixels=None), replace(b.face, pixels=None)
-        yield Match(Result(probability, is_same(probability, needed), needed, faces), scores)
+        yield Match(Result(probability, is_same(probability, needed), needed, faces, scorer.name), scores)
 
 
 def ceiling(scorer: Scorer, *templates: Template) -> float:

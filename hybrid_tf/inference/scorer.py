@@ -14,10 +14,13 @@ from hybrid_tf.faces.regions import Images, crop_regions
 from hybrid_tf.inference.fast_features import fast_features
 from hybrid_tf.inference.template import Template
 from hybrid_tf.model.hybrid import Hybrid
+from hybrid_tf.model.presets import model_name
+from hybrid_tf.runtime import map_in_threads
 from hybrid_tf.verdict import Face
 
 PAIR_BATCH_SIZE = 16
-_FACE_BATCH_SIZE = 32
+_FACE_BATCH_SIZE = 16
+_PAIR_BATCH_SIZE_WITHOUT_CONVNETS = 4_096
 
 # A batch of templates: their `vectors` and, for a model with ConvNets, `images` and `landmarks`.
 Encoded = Mapping[str, Any]
@@ -34,12 +37,17 @@ class Scorer:
     """It computes with the model's own variables, so the model must not be fitted any further.
 
     Attributes:
+        source: The preset or folder that holds these weights, or None.
+        name: What results call the model.
         embed: The graph from aligned faces and their landmarks to vectors [B, D].
         score: The graph from two Encoded batches to Scores.
     """
 
     def __init__(self, model: Hybrid) -> None:
         self.model, (self.info, self.fingerprint) = model, model.info_and_fingerprint()
+        self.source = model.source_of(self.fingerprint)
+        self.name = model_name(self.source, self.fingerprint)
+        self._pair_batch_size = PAIR_BATCH_SIZE if model.convnets else _PAIR_BATCH_SIZE_WITHOUT_CONVNETS
         self.dimensions = model.identity.dimensions if model.identity else 0
         spec = self.encoded(*FACES_SPEC, tf.TensorSpec([None, self.dimensions]))
         self.embed = tf.function(self._embed, FACES_SPEC, autograph=False)
@@ -51,7 +59,7 @@ class Scorer:
 
     def encode(self, faces: Sequence[Face]) -> list[Template]:
         """Takes faces that hold their pixels."""
-        return list(map(self.template, faces, self._vectors(*_stacked_pixels(faces))))
+        return list(map(self.template, faces, self.vectors(*_stacked_pixels(faces))))
 
     def template(self, face: Face, vector: np.ndarray) -> Template:
         return Template(face if self.model.convnets else replace(face, pixels=None), vector, self.fingerprint)
@@ -72,24 +80,31 @@ class Scorer:
 
     def compare(self, pairs: Sequence[tuple[Template, Template]]) -> Iterator[Scores]:
         """Yields each pair's scores, without their first axis."""
-        for start in range(0, len(pairs), PAIR_BATCH_SIZE):
-            scores = self.score(*map(self._batch, zip(*pairs[start : start + PAIR_BATCH_SIZE], strict=True)))
+        for start in range(0, len(pairs), size := self._pair_batch_size):
+            scores = self.score(*map(self._batch, zip(*pairs[start : start + size], strict=True)))
             yield from map(Scores._make, zip(*(part.numpy() for part in scores), strict=True))
 
-    def score_pairs(self, images: Images, landmarks: np.ndarray, pairs: Pairs) -> Iterator[Scores]:
+    def score_pairs(
+        self, images: Images, landmarks: np.ndarray, pairs: Pairs, vectors: np.ndarray | None = None
+    ) -> Iterator[Scores]:
         """Yields the scores of numbered pairs of aligned faces, a batch at a time."""
-        vectors = self._vectors(images, landmarks)
-        for start in range(0, len(pairs.same), PAIR_BATCH_SIZE):
-            sides = pairs.take(slice(start, start + PAIR_BATCH_SIZE))[:2]
-            scores = self.score(*(self.encoded(images[x], landmarks[x], vectors[x]) for x in sides))
-            yield Scores(*(part.numpy() for part in scores))
+        vectors = self.vectors(images, landmarks) if vectors is None else vectors
 
-    def _vectors(self, images: Images, landmarks: np.ndarray) -> np.ndarray:
+        def encoded(faces: np.ndarray) -> Encoded:
+            return self.encoded(images[faces] if self.model.convnets else None, landmarks[faces], vectors[faces])
+
+        for a, b, _ in pairs.batches(self._pair_batch_size):
+            yield Scores(*(part.numpy() for part in self.score(encoded(a), encoded(b))))
+
+    def vectors(self, images: Images, landmarks: np.ndarray) -> np.ndarray:
+        def embed(some: np.ndarray) -> tf.Tensor:
+            return self.embed(tf.constant(images[some]), tf.constant(landmarks[some]))
+
         faces = np.arange(len(landmarks))
+        if len(faces) <= _FACE_BATCH_SIZE:
+            return embed(faces).numpy()
         batches = np.split(faces, faces[_FACE_BATCH_SIZE::_FACE_BATCH_SIZE])
-        return np.concatenate(
-            [self.embed(tf.constant(images[some]), tf.constant(landmarks[some])) for some in batches]
-        )
+        return np.concatenate(list(map_in_threads(embed, batches)))
 
     def _batch(self, templates: Sequence[Template]) -> Encoded:
         faces = [each.face for each in templates]

@@ -39,7 +39,9 @@ class Verifier:
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str] | None = None) -> "Verifier":
-        """Loads a model folder or a preset. The default is the bundled model, "lfw_fast".
+        """Loads a model folder or a preset. The default is the bundled "lfw_fast".
+
+        The preset "dlib_resnet" is far more accurate, and downloads 21 MB on first use.
 
         >>> Verifier.load("no/such/model")
         Traceback (most recent call last):
@@ -112,7 +114,7 @@ class Verifier:
         """
         threshold = self._threshold(far, threshold, faces)
         (first, found_a), (second, found_b) = self._templates(a, 0, faces), self._templates(b, 1, faces)
-        [(result, scores)] = best_matches(self._scorer, [(first, second)], threshold)
+        [(result, scores)] = best_matches(self.scorer, [(first, second)], threshold)
         if explain is not None:
             from hybrid_tf.inference.explanation import draw_explanation  # Matplotlib is slow to import.
 
@@ -140,7 +142,7 @@ class Verifier:
         wall.png: no face found; give a photo that shows a face clearly
         True
         """
-        scorer, single = self._scorer, self._threshold(far, threshold, faces)
+        scorer, single = self.scorer, self._threshold(far, threshold, faces)
 
         def outcomes() -> Iterator[Result | PhotoError]:
             for batch in encoded_batches(scorer, pairs, faces):
@@ -151,7 +153,7 @@ class Verifier:
 
     @property
     def info(self) -> ModelInfo:
-        return self._scorer.info
+        return self.scorer.info
 
     def _threshold(self, far: float | None, threshold: float | None, faces: FaceChoice) -> float:
         if faces not in get_args(FaceChoice):
@@ -162,7 +164,7 @@ class Verifier:
         self, subject: Subject, position: int | None, choice: FaceChoice
     ) -> tuple[list[Template], list[Face]]:
         """Returns the templates to compare, and their faces, which keep any pixels that those drop."""
-        scorer = self._scorer
+        scorer = self.scorer
         try:
             if isinstance(subject, Face | Template):
                 return [template_of(scorer, subject)], self.detect(subject)
@@ -172,11 +174,11 @@ class Verifier:
             raise named(error, name_of(subject), position) from None
 
     @property
-    def _scorer(self) -> Scorer:
+    def scorer(self) -> Scorer:
         claim_tensorflow()
         if not self._loaded:
-            info, weights, key = (self._pickled[name] for name in ("info", "weights", "key"))
-            self._loaded = _unpickled.get(key) or Scorer(Hybrid.from_stored(info, weights))
+            key, *stored = (self._pickled[name] for name in ("key", "info", "weights", "source"))
+            self._loaded = _unpickled.get(key) or Scorer(Hybrid.from_stored(*stored))
             _unpickled.clear()
             _unpickled[key] = self._loaded
         return self._loaded
@@ -184,6 +186,6 @@ class Verifier:
     def __getstate__(self) -> dict[str, Any]:
         # The model is rebuilt on first use: a pool waits for ever on a task that fails while it is unpickled.
         if not self._pickled:
-            weights = self._scorer.model.stored_weights()
-            self._pickled = {"info": self.info, "weights": weights, "key": uuid.uuid4()}
+            weights, source = self.scorer.model.stored_weights(), self.scorer.source
+            self._pickled = {"info": self.info, "weights": weights, "source": source, "key": uuid.uuid4()}
         return {"_loaded": None, "_pickled": self._pickled}

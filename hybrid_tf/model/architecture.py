@@ -1,11 +1,12 @@
 """Everything about a model but its weights. A model folder stores this whole."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from hybrid_tf.faces.geometry import REGIONS, Region
+from hybrid_tf.model.embedders.graph import Embedder
 from hybrid_tf.model.structures import Full, Structure, structure_for
 
 
@@ -73,7 +74,7 @@ class Architecture:
     hidden_units: PositiveInt
     hybrids: PositiveInt
     heads: PositiveInt
-    identity: Identity | None = None
+    identity: Identity | Embedder | None = None
     identity_regions: tuple[Region, ...] = ()
 
     def __post_init__(self) -> None:
@@ -99,7 +100,17 @@ class Architecture:
     @property
     def identity_signals(self) -> int:
         """How many of the RBMs' inputs come from the identity branch."""
+        if isinstance(self.identity, Embedder):
+            return 4
         return (12 if self.identity.guarded else 1) if self.identity else 0
+
+    @property
+    def embedder(self) -> Embedder | None:
+        """The pretrained network of the identity signal, where it has one."""
+        return self.identity if isinstance(self.identity, Embedder) else None
+
+    def with_embedder(self, embedder: Embedder) -> "Architecture":
+        return replace(self, identity=embedder, identity_regions=(embedder.chip,))
 
     @property
     def feature_shape(self) -> tuple[int, int, int]:

@@ -1,7 +1,6 @@
 """What a model's scores of people set aside say about its probabilities and its thresholds."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,50 +50,82 @@ class Rescaling:
 
 @dataclass(frozen=True)
 class Calibration:
-    """The `probabilities` of pairs of two different people, among `people` who were set aside for this."""
+    """How impostor pairs scored, among `people` who were set aside for this.
+
+    At most `ranks[i]` of the pairs have more than `probabilities[i]`. The ranks rise from 0, at first by one
+    and then by a hundredth, so that millions of pairs take a short table.
+    """
 
     people: int
+    ranks: tuple[int, ...]
     probabilities: tuple[float, ...]
 
     @classmethod
-    def of(cls, people: int, probabilities: Iterable[float]) -> "Calibration":
-        return cls(people, tuple(sorted((float(f"{each:.7g}") for each in probabilities), reverse=True)))
+    def of(cls, people: int, probabilities: np.ndarray, weights: np.ndarray | None = None) -> "Calibration":
+        """A probability may stand for several pairs, which its weight counts."""
+        order = np.argsort(-probabilities)
+        counts = np.cumsum(np.ones(len(order)) if weights is None else weights[order])
+        ranks = _ranks(round(counts[-1]))
+        return cls._rounded(people, ranks, probabilities[order[np.searchsorted(counts, ranks, "right")]])
 
-    def at_least_as_strict_as(self, other: "Calibration") -> "Calibration":
-        """Has, for every rate, the higher threshold of the two."""
-        count = max(len(self.probabilities), len(other.probabilities))
-        both = [
-            np.sort(x.probabilities)[::-1][np.arange(count) * len(x.probabilities) // count]
-            for x in (self, other)
-        ]
-        return Calibration.of(self.people, np.maximum(*both))
+    @classmethod
+    def _rounded(cls, people: int, ranks: np.ndarray, probabilities: np.ndarray) -> "Calibration":
+        # Upwards, so that no further pair exceeds one.
+        return cls(people, tuple(ranks.tolist()), tuple((np.ceil(1e8 * probabilities.astype(float)) / 1e8).tolist()))
+
+    def at_least_as_strict_as(self, other: "Calibration", pairs: int) -> "Calibration":
+        """Has the higher threshold of the two, for every rate that so many `pairs` can place."""
+        ranks = _ranks(pairs)
+        both = [each._at_ranks(ranks * each.pairs // pairs) for each in (self, other)]
+        return self._rounded(self.people, ranks, np.maximum(*both))
+
+    def _at_ranks(self, ranks: Any) -> Any:
+        return np.array(self.probabilities)[np.searchsorted(self.ranks, ranks, "right") - 1]
+
+    @property
+    def pairs(self) -> int:
+        return self.ranks[-1] + 1
 
     @property
     def lowest_rate(self) -> float:
-        return MIN_FALSE_ACCEPTS / len(self.probabilities)
+        return MIN_FALSE_ACCEPTS / self.pairs
+
+    def supports(self, far: float) -> bool:
+        return self._accepted(far) >= MIN_FALSE_ACCEPTS
+
+    def _accepted(self, far: float) -> int:
+        return min(math.floor(far * self.pairs + 1e-9), self.pairs - 1)
 
     def rate_above(self, threshold: float) -> float:
         """The share of the pairs that `threshold` accepts."""
-        return float(np.mean(np.array(self.probabilities) > threshold))
+        return (*self.ranks, self.pairs)[np.sum(np.array(self.probabilities) > threshold)] / self.pairs
 
     def extrapolated_threshold(self, far: float, ceiling: float) -> float:
-        """Below the lowest rate, one a hundredth as high leaves a tenth of the way to the `ceiling`.
+        """The threshold for any rate. The `ceiling` is the highest probability that the model gives.
 
-        The RBMs saturate, so even a face's probability with itself, the ceiling, stays short of 1.
+        Below the lowest rate, the gap to the ceiling shrinks as the square root of the rate.
         """
         placed = self.threshold(max(far, self.lowest_rate))
         return placed + max(ceiling - placed, 0) * (1 - math.sqrt(min(far / self.lowest_rate, 1)))
 
     def threshold(self, far: float) -> float:
         """The lowest that at most the share `far` of the pairs exceed."""
-        pairs = len(self.probabilities)
         check_rate(far)
-        accepted = min(math.floor(far * pairs + 1e-9), pairs - 1)
-        if accepted < MIN_FALSE_ACCEPTS:
-            lowest = math.ceil(round(1e4 * self.lowest_rate, 6)) / 1e4
+        if not self.supports(far):
             raise HybridTFError(
-                f"false-accept rate {far:g}: this model's {pairs:,} calibration pairs would hold fewer than "
-                f"{MIN_FALSE_ACCEPTS} false accepts, too few to place a threshold; "
-                + (f"choose {lowest:g} or more" if lowest < 1 else "leave the rate out")
+                f"false-accept rate {far:g}: this model's {self.pairs:,} calibration pairs would hold fewer "
+                f"than {MIN_FALSE_ACCEPTS} false accepts, too few to place a threshold; "
+                + advice_on_rates(self.lowest_rate)
             )
-        return sorted(self.probabilities, reverse=True)[accepted]
+        return float(self._at_ranks(self._accepted(far)))
+
+
+def advice_on_rates(lowest: float) -> str:
+    unit = 10 ** (math.floor(math.log10(lowest)) - 1)
+    rounded_up = math.ceil(round(lowest / unit, 6)) * unit
+    return f"choose {rounded_up:.8f}".rstrip("0") + " or more" if rounded_up < 1 else "leave the rate out"
+
+
+def _ranks(pairs: int) -> np.ndarray:
+    rising = np.floor(1.01 ** np.arange(math.log(pairs, 1.01))).astype(int)
+    return np.unique(np.concatenate([[0, pairs - 1], rising]))

@@ -9,6 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from hybrid_tf.errors import HybridTFError, ModelError
+from hybrid_tf.model.embedders import dlib_file
+from hybrid_tf.model.embedders.graph import WEIGHT_PREFIX
+from hybrid_tf.model.embedders.sources import read_embedder
 from hybrid_tf.model.info import INFO_FILE, ModelInfo
 from hybrid_tf.model.migrations import with_cohort_statistics
 from hybrid_tf.storage import read_arrays, staged, write_arrays
@@ -16,14 +19,14 @@ from hybrid_tf.storage import read_arrays, staged, write_arrays
 WEIGHTS_FILE = "weights.npz"
 MODEL_FILES = (INFO_FILE, WEIGHTS_FILE)
 
-# By name. They are float16, which halves the folder.
+# By name. All but an embedder's are float16, which halves the folder.
 Weights = Mapping[str, np.ndarray]
 
 
 def fingerprint_of(weights: Weights) -> str:
     digest = hashlib.sha256()
     for name in sorted(weights):
-        digest.update(weights[name].tobytes())
+        digest.update(np.ascontiguousarray(weights[name]))
     return digest.hexdigest()
 
 
@@ -38,6 +41,15 @@ def read_weights(folder: Path) -> Weights:
         return with_cohort_statistics(read_arrays(folder / WEIGHTS_FILE))
     except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
         raise damaged_weights(folder) from None
+
+
+def with_embedder_weights(info: ModelInfo, weights: Weights) -> Weights:
+    """The preset dlib_resnet holds only what we fitted. The rest comes from its maker."""
+    embedder = info.architecture.embedder
+    if not (embedder and embedder.name == dlib_file.NAME) or any(WEIGHT_PREFIX in name for name in weights):
+        return weights
+    fetched = read_embedder(embedder.name).weights
+    return {**weights, **{f"hybrid0/{WEIGHT_PREFIX}{name}": array for name, array in fetched.items()}}
 
 
 def write_model_folder(folder: Path, info: ModelInfo, weights: Weights) -> None:

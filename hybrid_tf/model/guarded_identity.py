@@ -87,6 +87,11 @@ class GuardedIdentitySignal(IdentitySignal):
         ]
         return ops.concatenate(signals, axis=1)
 
+    def pooled(self, vectors: np.ndarray) -> np.ndarray:
+        sizes = [self.kernel.shape[1]] * 2 + [_TEXTURE_COMPONENTS] * len(self._places)
+        *directions, evidence = np.split(vectors, np.cumsum(sizes), axis=1)
+        return np.concatenate([*map(super().pooled, directions), evidence.mean(axis=0)])
+
     def fit(
         self, descriptors: np.ndarray, people: np.ndarray, poor: np.ndarray | None = None
     ) -> Discriminants:

@@ -15,13 +15,15 @@ from hybrid_tf.errors import HybridTFError
 from hybrid_tf.faces.regions import crop_regions
 from hybrid_tf.layers import ClassificationRBM
 from hybrid_tf.model.architecture import Architecture
-from hybrid_tf.model.folder import Weights, damaged_weights, fingerprint_of, read_weights, write_model_folder
+from hybrid_tf.model.embedder_signal import EmbedderSignal
+from hybrid_tf.model.embedders.graph import WEIGHT_PREFIX
+from hybrid_tf.model.folder import Weights, damaged_weights, fingerprint_of, read_weights, with_embedder_weights, write_model_folder
 from hybrid_tf.model.guarded_identity import GuardedIdentitySignal
 from hybrid_tf.model.heads import Classifier, Heads, same_probability
 from hybrid_tf.model.identity import IdentitySignal
 from hybrid_tf.model.info import ModelInfo
 from hybrid_tf.model.pair_batches import faces_and_people
-from hybrid_tf.model.presets import DEFAULT_PRESET, model_folder
+from hybrid_tf.model.presets import DEFAULT_PRESET, model_folder, model_source
 from hybrid_tf.model.recipe_files import read_recipe
 from hybrid_tf.model.relational import RelationalFeatures
 
@@ -61,8 +63,7 @@ class Hybrid(keras.Model):
             RelationalFeatures(architecture, initializer, name=f"convnets{suffix}")
             for suffix in (suffixes if architecture.networks else [])
         ]
-        kind = GuardedIdentitySignal if architecture.identity_signals > 1 else IdentitySignal
-        self.identity = kind(architecture, name="identity") if architecture.identity else None
+        self.identity = _identity_signal(architecture)
         self.heads = [Heads(architecture, classifier, name=f"rbms{suffix}") for suffix in suffixes]
         self.dropout = keras.layers.Dropout(info.recipe.get("dropout", 0.0), name="dropout")
         self.dropout.build((None, *architecture.feature_shape))
@@ -70,10 +71,12 @@ class Hybrid(keras.Model):
         # `_info` is true of the weights that have the fingerprint `_described`, or of any while that is None.
         self._info: ModelInfo = info
         self._described: str | None = None
+        # The fingerprint of the weights that were loaded, and their preset or folder.
+        self._loaded_from: tuple[str | None, str] | None = None
 
     @classmethod
     def from_preset(cls, preset: str | os.PathLike[str] | None = DEFAULT_PRESET) -> "Hybrid":
-        """Loads a trained model: the bundled "lfw_fast", or a model folder. It is compiled for fine-tuning.
+        """Loads a trained model: "lfw_fast", "dlib_resnet" or a model folder. It is compiled for fine-tuning.
 
         >>> Hybrid.from_preset("lfw_fast").architecture.feature_shape
         (12, 8, 80)
@@ -84,16 +87,17 @@ class Hybrid(keras.Model):
         folder = model_folder(preset)
         info, weights = ModelInfo.read(folder), read_weights(folder)
         try:
-            return cls.from_stored(info, weights)
+            return cls.from_stored(info, with_embedder_weights(info, weights), model_source(folder))
         except (KeyError, ValueError):
             raise damaged_weights(folder) from None
 
     @classmethod
-    def from_stored(cls, info: ModelInfo, weights: Weights) -> "Hybrid":
+    def from_stored(cls, info: ModelInfo, weights: Weights, source: str | None = None) -> "Hybrid":
         model = cls(info)
         for name, weight in model.named_weights():
             weight.assign(np.asarray_chkfinite(weights[name].astype(np.float32)))
         model._described = fingerprint_of({name: weights[name] for name, _ in model.named_weights()})
+        model._loaded_from = (model._described, source) if source else None
         model.compile(keras.optimizers.Adam(_FINE_TUNING_RATE))
         return model
 
@@ -228,6 +232,8 @@ class Hybrid(keras.Model):
             faces = ops.concatenate([inputs["face_a"], inputs["face_b"]])
             return crop_regions(faces, landmarks, regions), landmarks
         a, b = inputs["regions_a"], inputs["regions_b"]
+        if self.architecture.embedder and "chip" not in a:
+            raise ValueError("Expected whole faces for a model with an embedder. Received: region pairs")
         return {each.name: ops.concatenate([a[each.name], b[each.name]]) for each in regions}, landmarks
 
     @property
@@ -246,6 +252,10 @@ class Hybrid(keras.Model):
             self._info, self._described = self._info.after_fitting(UNKNOWN_PEOPLE), fingerprint
         return self._info, fingerprint
 
+    def source_of(self, fingerprint: str) -> str | None:
+        """The preset or folder that it was loaded from, if that has weights of this fingerprint."""
+        return self._loaded_from[1] if self._loaded_from and self._loaded_from[0] == fingerprint else None
+
     def describe_as(self, info: ModelInfo) -> None:
         """Declares that `info` is true of the present weights."""
         self._info, self._described = info, self.fingerprint
@@ -256,12 +266,17 @@ class Hybrid(keras.Model):
         return fingerprint_of(self.stored_weights())
 
     def stored_weights(self) -> Weights:
-        return {name: weight.numpy().astype(np.float16) for name, weight in self.named_weights()}
+        # An embedder's stay as its maker published them.
+        return {
+            name: weight.numpy().astype(np.float32 if f"/{WEIGHT_PREFIX}" in name else np.float16)
+            for name, weight in self.named_weights()
+        }
 
     def named_weights(self) -> Iterator[tuple[str, keras.Variable]]:
         """Every weight, under the name that a model folder stores it by."""
         for index, heads in enumerate(self.heads):
-            for part in filter(None, (*self.convnets[index : index + 1], self.identity, heads)):
+            identity = None if index and self.architecture.embedder else self.identity
+            for part in filter(None, (*self.convnets[index : index + 1], identity, heads)):
                 yield from ((f"hybrid{index}/{name}", weight) for name, weight in part.named_weights())
 
     def get_config(self) -> dict[str, Any]:
@@ -281,6 +296,13 @@ class Hybrid(keras.Model):
 
 
 _FACE_KINDS = ("face", "regions")
+
+
+def _identity_signal(architecture: Architecture) -> IdentitySignal | EmbedderSignal | None:
+    if architecture.embedder:
+        return EmbedderSignal(architecture, name="identity")
+    kind = GuardedIdentitySignal if architecture.identity_signals > 1 else IdentitySignal
+    return kind(architecture, name="identity") if architecture.identity else None
 
 
 def _seen_in(data: Any) -> Seen:

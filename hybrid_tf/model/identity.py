@@ -7,7 +7,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from hybrid_tf.model.architecture import Architecture
+from hybrid_tf.model.architecture import Architecture, Identity
 from hybrid_tf.model.descriptors import describe, descriptor_sizes, unit_length
 from hybrid_tf.model.discriminants import Discriminants, adapt_embedding, fit_cohort
 from hybrid_tf.model.part import Part
@@ -23,8 +23,8 @@ class IdentitySignal(Part, keras.Layer):
 
     def __init__(self, architecture: Architecture, **kwargs: Any) -> None:
         super().__init__(**kwargs | {"trainable": False})
-        if not architecture.identity:
-            raise ValueError("Expected an architecture with an identity signal. Received: identity=None")
+        if not isinstance(architecture.identity, Identity):
+            raise ValueError(f"Expected an architecture with an identity signal. Received: {architecture.identity}")
         self.architecture, self._settings = architecture, architecture.identity
         self.output_shape = (None, architecture.identity_signals)
         self.build(None)
@@ -68,6 +68,16 @@ class IdentitySignal(Part, keras.Layer):
     def call(self, crops: Mapping[str, Any], landmarks: Any) -> Any:
         return self.compare(*ops.split(self.embed(crops, landmarks), 2))
 
+    def pooled(self, vectors: np.ndarray) -> np.ndarray:
+        """One vector for several of one person, which strangers match no more often than they do one."""
+        return ops.convert_to_numpy(unit_length(vectors.mean(axis=0, keepdims=True)))[0]
+
+    def search_keys(self, vectors: np.ndarray) -> np.ndarray:
+        """Rows [N, D + 1] whose product with a face's embedding and a 1 orders them by likeness to it."""
+        embeddings = vectors[:, : self._settings.dimensions]
+        cohort = ops.convert_to_numpy(self._cohort_cosine(embeddings))
+        return np.hstack([embeddings, -self._settings.cohort_weight * cohort])
+
     @property
     def is_fitted(self) -> bool:
         return bool(self.cohort.numpy().any())
@@ -91,6 +101,9 @@ class IdentitySignal(Part, keras.Layer):
         mean, kernel = adapt_embedding(self.mean.numpy(), self.kernel.numpy(), descriptors, people)
         self.mean.assign(mean)
         self.kernel.assign(kernel)
+
+    def fitted_weights(self) -> list[keras.Variable]:
+        return self.weights
 
     def named_weights(self) -> Iterator[tuple[str, keras.Variable]]:
         return ((f"identity/{weight.name}", weight) for weight in self.weights)

@@ -82,7 +82,7 @@ class ModelInfo:
         except OSError as error:
             raise ModelError(
                 f"{path}: cannot be read ({error.strerror}); "
-                "give a model folder, such as RUN/model, or the preset lfw_fast"
+                "give a model folder, such as RUN/model, or the preset lfw_fast or dlib_resnet"
             ) from None
         except (ValueError, LookupError, TypeError, AttributeError):
             raise ModelError(f"{path}: damaged; copy the model folder again") from None

@@ -14,7 +14,11 @@ def with_cohort_weight(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def info_from_format_1(content: dict[str, Any]) -> dict[str, Any]:
-    """The identity signal described the ConvNets' colour regions."""
+    """The identity signal described the ConvNets' colour regions, and a calibration listed every pair."""
+    if calibration := content.get("calibration"):
+        probabilities = sorted(calibration["probabilities"], reverse=True)
+        table = {"ranks": list(range(len(probabilities))), "probabilities": probabilities}
+        content = content | {"calibration": calibration | table}
     architecture = with_cohort_weight(content["architecture"])
     if architecture.get("identity"):
         regions = [region for network in architecture["networks"] for region in network["regions"]]

@@ -211,4 +211,7 @@ class Recipe:
             and replace(parent.feature_pool, pairs=sizes.pairs, look_alikes=sizes.look_alikes)
         )
         own = {name: getattr(self, name) for name in kept}
+        if self.augmentation and parent.augmentation:  # Adapting must not lower the parent's guard.
+            share = min(self.augmentation.genuine_share, parent.augmentation.genuine_share)
+            own["augmentation"] = replace(self.augmentation, genuine_share=share)
         return replace(parent, warm_start=None, batch_normalisation=False, feature_pool=pool, **own)

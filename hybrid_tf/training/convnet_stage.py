@@ -67,7 +67,8 @@ class ConvNetTask:
     def train(self, advance: Advance, strategy: tf.distribute.Strategy | None = None) -> None:
         """Waits where another part of the run is training the same warm start, and then has nothing to do."""
         with locked(self.run.folder, self.fit.name, wait=True):
-            self._train(advance, strategy)
+            if self.fit.pairs_left():
+                self._train(advance, strategy)
 
     def _train(self, advance: Advance, strategy: tf.distribute.Strategy | None) -> None:
         run, recipe, network = self.run, self.run.recipe, self.network

@@ -34,8 +34,7 @@ class FeatureExtractor:
         crop = self._run.cropper(split, self._architecture.regions)
 
         def batches() -> Iterator[np.ndarray]:
-            for start in range(0, len(pairs.same), PAIR_BATCH_SIZE):
-                a, b, _ = pairs.take(slice(start, start + PAIR_BATCH_SIZE))
+            for a, b, _ in pairs.batches(PAIR_BATCH_SIZE):
                 yield self._extract(crop(np.concatenate([a, b]))).numpy()
                 advance(len(a))
 

@@ -8,10 +8,10 @@ import tensorflow as tf
 
 from hybrid_tf.data.augmentation import AugmentedSplit
 from hybrid_tf.data.prepared import FaceSplit, Split
-from hybrid_tf.data.sampling import Pairs
+from hybrid_tf.data.sampling import Pairs, first_photos, repeated_people
 from hybrid_tf.faces.alignment import FACES_SPEC
 from hybrid_tf.model.convnet import copy_weights
-from hybrid_tf.model.guarded_identity import GuardedIdentitySignal
+from hybrid_tf.model.embedder_signal import EmbedderSignal
 from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.model.identity import IdentitySignal
 from hybrid_tf.model.migrations import with_cohort_statistics
@@ -23,55 +23,68 @@ from hybrid_tf.training.run import Run
 _BATCH_SIZE, _PAIR_BATCH_SIZE = 32, 2_048
 _POOR_FACES = 25_000
 _MAX_FACES_ADAPTED_TO = 3_000
+_FACES_EMBEDDED, _PHOTOS_EMBEDDED = 3_000, 3
+
+Signal = IdentitySignal | EmbedderSignal
 
 
 def train_identity(run: Run, model: Hybrid) -> None:
     """Fits the model's identity signal, where it has one."""
-    signal, path = model.identity, run.folder / "identity.npz"
+    signal, path, parent = model.identity, run.folder / "identity.npz", run.parent_model()
     if not signal:
         return
+    if parent:
+        copy_weights([parent.identity], [signal])
+    elif run.pretrained and isinstance(signal, EmbedderSignal):
+        for name, weight in signal.network.named_weights():
+            weight.assign(run.pretrained.weights[name])
     if not path.exists():
-        split = run.data.split("convnet")
-        descriptors = to_memmap(_of_every_face(signal, signal.describe, split), run.folder)
-        if (parent := run.parent_model()) and parent.identity:
-            rows = np.sort(run.random("identity").permutation(split.size)[:_MAX_FACES_ADAPTED_TO])
-            copy_weights([parent.identity], [signal])
-            signal.adapt(descriptors[rows], split.people[rows])
-        else:
-            signal.fit(descriptors, split.people, _poor_descriptors(run, signal, split))
-        write_arrays(path, {weight.name: weight.numpy() for weight in signal.weights})
+        if not parent:
+            _fit(run, signal)
+        elif isinstance(signal, IdentitySignal):  # A few people have nothing to teach an embedder.
+            _adapt(run, signal)
+        write_arrays(path, {weight.name: weight.numpy() for weight in signal.fitted_weights()})
     arrays = with_cohort_statistics(read_arrays(path))
-    for weight in signal.weights:
+    for weight in signal.fitted_weights():
         weight.assign(arrays[weight.name].astype(np.float32))
 
 
-def _poor_descriptors(run: Run, signal: IdentitySignal, split: Split) -> np.ndarray | None:
-    """Of rounds of poor copies of every face, where the signal can use them and the recipe makes any."""
-    if not (
-        isinstance(signal, GuardedIdentitySignal) and run.recipe.augmentation and isinstance(split, FaceSplit)
-    ):
-        return None
-    rounds = min(run.recipe.augmentation.poor_copies, max(1, _POOR_FACES // split.size))
-    copies = AugmentedSplit(split, np.arange(split.size), 0, rounds, run.random("identity", "poor"))
-    batches = _of_every_face(signal, signal.describe, copies)
-    return to_memmap((batch.astype(np.float16) for batch in batches), run.folder)
+def _fit(run: Run, signal: Signal) -> None:
+    split, poor, most_poor = run.data.split("convnet"), None, _POOR_FACES
+    if isinstance(signal, EmbedderSignal) and isinstance(split, FaceSplit):
+        # It fits few weights, and its network may be slow. Calibration takes the people with one photo.
+        faces = repeated_people(split.people)
+        split = split.take(faces[first_photos(split.people[faces], _PHOTOS_EMBEDDED)[:_FACES_EMBEDDED]])
+        most_poor = 2 * _FACES_EMBEDDED
+    descriptors = to_memmap(_of_every_face(signal, signal.describe, split), run.folder)
+    if signal.architecture.identity_signals > 1 and run.recipe.augmentation and isinstance(split, FaceSplit):
+        rounds = min(run.recipe.augmentation.poor_copies, max(1, most_poor // split.size))
+        copies = AugmentedSplit(split, np.arange(split.size), 0, rounds, run.random("identity", "poor"))
+        batches = _of_every_face(signal, signal.describe, copies)
+        poor = to_memmap((batch.astype(np.float16) for batch in batches), run.folder)
+    signal.fit(descriptors, split.people, poor)
 
 
-def pair_comparer(signal: IdentitySignal, split: Split) -> Callable[[Pairs], np.ndarray]:
+def _adapt(run: Run, signal: IdentitySignal) -> None:
+    split = run.data.split("convnet")
+    descriptors = to_memmap(_of_every_face(signal, signal.describe, split), run.folder)
+    rows = np.sort(run.random("identity").permutation(split.size)[:_MAX_FACES_ADAPTED_TO])
+    signal.adapt(descriptors[rows], split.people[rows])
+
+
+def pair_comparer(signal: Signal, split: Split) -> Callable[[Pairs], np.ndarray]:
     """A function from pairs of a split's faces to their identity signals [N, I]."""
     vectors = to_memmap(_of_every_face(signal, signal.embed, split), None)
 
     def compare(pairs: Pairs) -> np.ndarray:
-        batches = (
-            pairs.take(slice(at, at + _PAIR_BATCH_SIZE)) for at in range(0, len(pairs.a), _PAIR_BATCH_SIZE)
-        )
+        batches = pairs.batches(_PAIR_BATCH_SIZE)
         return np.concatenate([signal.compare(vectors[a], vectors[b]) for a, b, _ in batches])
 
     return compare
 
 
 def _of_every_face(
-    signal: IdentitySignal, function: Callable[[Any, Any], Any], split: Split
+    signal: Signal, function: Callable[[Any, Any], Any], split: Split
 ) -> Iterator[np.ndarray]:
     regions = signal.architecture.identity_regions
     specs = {region.name: tf.TensorSpec((None, *region.shape), tf.uint8) for region in regions}

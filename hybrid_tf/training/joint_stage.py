@@ -34,7 +34,7 @@ class _Votes(keras.Model):
 
 
 def _samples(run: Run, split: Split, pairs: Pairs) -> Samples:
-    crop = split.cropper(run.recipe.architecture.cropped_regions)
+    crop = split.cropper(run.architecture.cropped_regions)
 
     def batch(rows: slice) -> tuple[dict[str, Any], np.ndarray]:
         a, b, same = pairs.take(rows)

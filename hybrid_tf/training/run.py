@@ -3,8 +3,7 @@
 import functools
 import json
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,8 @@ from hybrid_tf.data.prepared import Cropper, PreparedData, Split
 from hybrid_tf.data.sampling import Pairs, random_stream
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.faces.geometry import Region
+from hybrid_tf.model.architecture import Architecture
+from hybrid_tf.model.embedders.graph import Pretrained
 from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.model.info import ModelInfo
 from hybrid_tf.model.migrations import with_cohort_weight
@@ -32,13 +33,25 @@ _load_parent = functools.lru_cache(maxsize=1)(Hybrid.from_preset)
 
 @dataclass(frozen=True)
 class Run:
-    """`parent` is the folder of a model to start from. The recipe must then have its architecture."""
+    """
+    Attributes:
+        parent: The folder of a model to start from. The recipe must then have its architecture.
+        pretrained: An embedder, which takes the place of the recipe's identity signal.
+    """
 
     folder: Path
     data: PreparedData
     recipe: Recipe
     seed: int = 0
     parent: Path | None = None
+    pretrained: Pretrained | None = field(default=None, compare=False)
+
+    @property
+    def architecture(self) -> Architecture:
+        embedder = self.pretrained.embedder if self.pretrained else None
+        if self.parent:
+            embedder = ModelInfo.read(self.parent).architecture.embedder
+        return self.recipe.architecture.with_embedder(embedder) if embedder else self.recipe.architecture
 
     def parent_model(self) -> Hybrid | None:
         return _load_parent(self.parent) if self.parent else None
@@ -47,7 +60,7 @@ class Run:
         """The recipe's model, for the stages to fill with what they train."""
         recipe = asdict(self.recipe) | {"seed": self.seed}
         return Hybrid(
-            ModelInfo(self.recipe.architecture, recipe=recipe, data=self.data.provenance), **options
+            ModelInfo(self.architecture, recipe=recipe, data=self.data.provenance), **options
         )
 
     @property
@@ -62,6 +75,7 @@ class Run:
             "seed": self.seed,
             "data": self.data.provenance,
             "parent": (parent := self.parent_model()) and parent.fingerprint,
+            "embedder": self.pretrained and self.pretrained.embedder.sha256,
         }
         if any(self.folder.glob("[!.]*")) and not path.exists():
             raise HybridTFError(f"{self.folder}: not empty, and not a training run; choose another --output")
@@ -69,6 +83,7 @@ class Run:
             if not path.exists():
                 write_json(path, {"format_version": FORMAT_VERSION, **settings})
         stored = self._stored_settings(path)
+        stored["recipe"] = asdict(replace(stored["recipe"], name=self.recipe.name))  # A name changes no result.
         if changed := [key for key, value in settings.items() if stored.get(key) != value]:
             raise HybridTFError(
                 f"{self.folder}: this run was started with different settings ({', '.join(changed)}); "
@@ -77,10 +92,9 @@ class Run:
 
     def as_started(self) -> "Run":
         """A run of format 1 keeps its recipe, though the built-in one of that name has since changed."""
-        with suppress(OSError, ValueError, KeyError, TypeError):  # `claim_folder` reports any damage.
-            stored = json.loads((self.folder / "run.json").read_bytes())
-            if stored["format_version"] == 1 and stored["recipe"]["name"] == self.recipe.name:
-                return replace(self, recipe=RECIPE.validate_python(with_cohort_weight(stored["recipe"])))
+        path = self.folder / "run.json"
+        if path.exists() and (stored := self._stored_settings(path))["format_version"] == 1:
+            return replace(self, recipe=stored["recipe"]) if stored["recipe"].name == self.recipe.name else self
         return self
 
     def _stored_settings(self, path: Path) -> dict[str, Any]:
@@ -89,8 +103,7 @@ class Run:
             if (version := stored["format_version"]) > FORMAT_VERSION:
                 raise HybridTFError(f"{self.folder}: has the newer format {version}; upgrade hybrid-tf")
             recipe = with_cohort_weight(stored["recipe"]) if version == 1 else stored["recipe"]
-            # A recipe's name changes no result.
-            return stored | {"recipe": asdict(RECIPE.validate_python(recipe | {"name": self.recipe.name}))}
+            return stored | {"recipe": RECIPE.validate_python(recipe)}
         except (ValueError, KeyError, TypeError):
             raise HybridTFError(f"{path}: damaged; restore it, or choose another --output") from None
 

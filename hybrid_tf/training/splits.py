@@ -6,7 +6,7 @@ import numpy as np
 
 from hybrid_tf.data.augmentation import AugmentedSplit, Mix
 from hybrid_tf.data.prepared import FaceSplit, PreparedData, Split
-from hybrid_tf.data.sampling import TRAINING_SPLITS, random_stream
+from hybrid_tf.data.sampling import TRAINING_SPLITS, random_stream, repeated_people
 from hybrid_tf.model.recipe import Augmentation
 
 # A large collection has variety of its own, so it gets fewer copies of each face.
@@ -28,8 +28,7 @@ def training_split(data: PreparedData, name: str, settings: Augmentation | None,
     )
     if name == "convnet":
         # Otherwise the networks learn by heart which faces are never in a genuine pair.
-        _, people, photos = np.unique(split.people, return_inverse=True, return_counts=True)
-        faces, mix = faces[photos[people] > 1], Mix(settings.convnet_share)
+        faces, mix = repeated_people(split.people), Mix(settings.convnet_share)
     scale = min(1, _MAX_COPIES_IN_ALL / len(faces) / (settings.clean_copies + settings.poor_copies))
     clean, poor = (max(1, int(scale * copies)) for copies in (settings.clean_copies, settings.poor_copies))
     return AugmentedSplit(split, faces, clean, poor, random_stream(seed, "augmentation", name), mix)

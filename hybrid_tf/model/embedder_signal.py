@@ -1,0 +1,145 @@
+"""The identity branch of a model that has a pretrained embedder."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from hybrid_tf.model.architecture import Architecture
+from hybrid_tf.model.embedders.graph import WEIGHT_PREFIX, Embedder
+from hybrid_tf.model.embedders.network import EmbedderNetwork
+from hybrid_tf.model.part import Part
+
+# A face's nearness to the clean cohort and to the poor one, and how far its condition seems to have moved it.
+_EVIDENCE = 3
+_CLUSTERS, _NEAREST_CLUSTERS, _MIN_FACES_PER_CLUSTER = 256, 3, 4
+_RIDGE = 0.05
+# The few faces of a small collection hardly differ in these measures.
+_LEAST_DEVIATION = 0.01
+# A likeness of zero lies this many standard deviations nearer than the average stranger.
+_MARGIN = 2.7
+
+
+@keras.saving.register_keras_serializable("hybrid_tf")
+class EmbedderSignal(Part, keras.Layer):
+    """Gives the RBMs four signals [B, 4]: the likeness of two embeddings, and the faces' mean evidence.
+
+    The inputs are as for IdentitySignal. A face's vector is its embedding, of unit length, and then its
+    evidence, from which the RBMs learn to ask more of a common or a poor face.
+    """
+
+    def __init__(self, architecture: Architecture, **kwargs: Any) -> None:
+        super().__init__(**kwargs | {"trainable": False})
+        if not isinstance(architecture.identity, Embedder):
+            raise ValueError(f"Expected an architecture with an embedder. Received: {architecture.identity}")
+        self.architecture, self._width = architecture, architecture.identity.dimensions
+        self.output_shape = (None, architecture.identity_signals)
+        self.network = EmbedderNetwork(architecture.identity, name="embedder")
+        shapes = {
+            # The centres of clusters of the clean and of the poor training faces.
+            "cohorts": (2, _CLUSTERS, self._width),
+            "centre": (self._width,),
+            # A linear estimate, from the network's inner activations, of how far a condition moves a face.
+            "drift": (self.network.summary_size,),
+            "likeness_scaling": (2,),
+            "evidence_scaling": (2, _EVIDENCE),
+        }
+        self._fitted = {
+            name: self.add_weight(shape, "zeros", trainable=False, name=name) for name, shape in shapes.items()
+        }
+        self.built = True
+
+    @property
+    def dimensions(self) -> int:
+        return self._width + _EVIDENCE
+
+    def describe(self, crops: Mapping[str, Any], landmarks: Any) -> Any:
+        """The embedding and the summary of the activations, each averaged with the mirror image's."""
+        chips = crops["chip"]
+        outputs = self.network(ops.concatenate([chips, ops.flip(chips, axis=2)]))
+        embeddings, summaries = (sum(ops.split(each, 2)) / 2 for each in outputs)
+        return ops.concatenate([ops.normalize(embeddings), summaries], axis=1)
+
+    def embed(self, crops: Mapping[str, Any], landmarks: Any) -> Any:
+        descriptors, scaling = self.describe(crops, landmarks), self._fitted["evidence_scaling"]
+        evidence = (self._evidence(descriptors) - scaling[0]) * scaling[1]
+        return ops.concatenate([descriptors[:, : self._width], evidence], axis=1)
+
+    def _evidence(self, descriptors: Any) -> Any:
+        embeddings, summaries = descriptors[:, : self._width], descriptors[:, self._width :]
+        columns = []
+        for cohort in ops.unstack(ops.convert_to_tensor(self._fitted["cohorts"])):
+            nearness = 2 * ops.matmul(embeddings, ops.transpose(cohort)) - ops.sum(ops.square(cohort), axis=1)
+            columns.append(ops.mean(ops.top_k(nearness, _NEAREST_CLUSTERS)[0], axis=1))
+        return ops.stack([*columns, ops.sum(summaries * self._fitted["drift"], axis=1)], axis=1)
+
+    def compare(self, a: Any, b: Any) -> Any:
+        width, scaling = self._width, self._fitted["likeness_scaling"]
+        distance = ops.sqrt(ops.sum(ops.square(a[:, :width] - b[:, :width]), axis=1, keepdims=True))
+        return ops.concatenate([(scaling[0] - distance) * scaling[1], (a[:, width:] + b[:, width:]) / 2], 1)
+
+    def call(self, crops: Mapping[str, Any], landmarks: Any) -> Any:
+        return self.compare(*ops.split(self.embed(crops, landmarks), 2))
+
+    def pooled(self, vectors: np.ndarray) -> np.ndarray:
+        """One vector for several of one person, which strangers match no more often than they do one."""
+        centre, mean = self._fitted["centre"].numpy(), vectors.mean(axis=0)
+        # A mean lies nearer to everyone, so it is moved back out to where the faces lie.
+        radius = np.linalg.norm(vectors[:, : self._width] - centre, axis=1).mean()
+        offset = mean[: self._width] - centre
+        return np.concatenate([centre + offset * radius / np.linalg.norm(offset), mean[self._width :]])
+
+    def search_keys(self, vectors: np.ndarray) -> np.ndarray:
+        """Rows [N, D + 1] whose product with a face's embedding and a 1 orders them by likeness to it."""
+        embeddings = vectors[:, : self._width]
+        return np.hstack([embeddings, -np.square(embeddings).sum(axis=1, keepdims=True) / 2])
+
+    @property
+    def is_fitted(self) -> bool:
+        return bool(self._fitted["likeness_scaling"].numpy().any())
+
+    def fit(self, descriptors: np.ndarray, people: np.ndarray, poor: np.ndarray | None = None) -> None:
+        """`poor` has rounds of copies of the same faces, under poor conditions."""
+        faces = np.vstack([descriptors, descriptors if poor is None else poor], dtype=np.float32)
+        embeddings, summaries = np.split(faces, [self._width], axis=1)
+        clean, spoiled = np.split(embeddings, [len(people)])
+        drifts = np.linalg.norm(embeddings - np.resize(clean, embeddings.shape), axis=1)
+        self._fitted["cohorts"].assign([_cluster_centres(clean), _cluster_centres(spoiled)])
+        self._fitted["centre"].assign(clean.mean(axis=0))
+        self._fitted["drift"].assign(_ridge_weights(summaries, drifts))
+
+        a, b = np.random.default_rng(0).integers(len(people), size=(2, 20_000))
+        strangers = np.linalg.norm(clean[a] - clean[b], axis=1)[people[a] != people[b]]
+        deviation = max(float(strangers.std()), _LEAST_DEVIATION)
+        self._fitted["likeness_scaling"].assign([strangers.mean() - _MARGIN * deviation, 1 / deviation])
+        evidence = ops.convert_to_numpy(self._evidence(faces))
+        scale = 1 / np.maximum(evidence.std(axis=0), _LEAST_DEVIATION)
+        self._fitted["evidence_scaling"].assign(np.stack([evidence.mean(axis=0), scale]))
+
+    def fitted_weights(self) -> list[keras.Variable]:
+        return list(self._fitted.values())
+
+    def named_weights(self) -> Iterator[tuple[str, keras.Variable]]:
+        yield from ((f"identity/{name}", weight) for name, weight in self._fitted.items())
+        yield from ((f"{WEIGHT_PREFIX}{name}", weight) for name, weight in self.network.named_weights())
+
+
+def _cluster_centres(points: np.ndarray) -> np.ndarray:
+    """By k-means. Where the points are too few for all the clusters, the centres repeat."""
+    count = int(np.clip(len(points) // _MIN_FACES_PER_CLUSTER, 1, _CLUSTERS))
+    centres = points[np.random.default_rng(0).choice(len(points), count, replace=False)]
+    for _ in range(8):
+        nearest = np.argmax(2 * points @ centres.T - np.square(centres).sum(axis=1), axis=1)
+        # A cluster of one or two would keep a person's own embedding in the model.
+        kept = np.flatnonzero(np.bincount(nearest) >= min(_MIN_FACES_PER_CLUSTER, len(points)))
+        centres = np.stack([points[nearest == each].mean(axis=0) for each in kept])
+    return np.resize(centres, (_CLUSTERS, points.shape[1]))
+
+
+def _ridge_weights(inputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    deviations = inputs.std(axis=0) + 0.01 * inputs.std() + 1e-6
+    scaled = (inputs - inputs.mean(axis=0)) / deviations
+    gram = scaled.T @ scaled + _RIDGE * max(len(inputs), 10 * inputs.shape[1]) * np.eye(inputs.shape[1])
+    return np.linalg.solve(gram, scaled.T @ targets) / deviations

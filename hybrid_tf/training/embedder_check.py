@@ -1,0 +1,73 @@
+"""Before training on an ONNX file: does it tell people apart, when it is fed as we take it to expect?"""
+
+import itertools
+
+import numpy as np
+import tensorflow as tf
+
+from hybrid_tf.data.prepared import FaceSplit
+from hybrid_tf.data.sampling import first_photos, repeated_people
+from hybrid_tf.errors import ModelError
+from hybrid_tf.model.embedders import dlib_file
+from hybrid_tf.model.embedders.graph import Pretrained
+from hybrid_tf.model.embedders.network import EmbedderNetwork
+from hybrid_tf.training.run import Run
+
+_PHOTOS_PER_PERSON, _MAX_FACES, _BATCH_SIZE = 3, 240, 16
+_MIN_ACCURACY = 0.8
+# How much better another input must separate the pairs, for ours to count as wrong.
+_CLEARLY_BETTER = 1.08
+# The mean and the scale of each.
+_RANGES = {"-1 to 1": (127.5, 1 / 127.5), "0 to 255": (0.0, 1.0), "0 to 1": (0.0, 1 / 255)}
+
+
+def check_embedder(run: Run, source: str | None) -> None:
+    """A run that has begun has passed already."""
+    if not run.architecture.embedder or (run.folder / "run.json").exists():
+        return
+    if not isinstance(split := run.data.split("convnet"), FaceSplit):
+        raise ModelError(f"{run.data.folder}: an embedder needs whole faces; prepare them with --only faces")
+    if run.pretrained and source != dlib_file.NAME:
+        _check_input(run.pretrained, split, source)
+
+
+def _check_input(pretrained: Pretrained, split: FaceSplit, source: str | None) -> None:
+    embedder, network = pretrained.embedder, EmbedderNetwork(pretrained.embedder)
+    for name, weight in network.named_weights():
+        weight.assign(pretrained.weights[name])
+    repeated = repeated_people(split.people)
+    faces = repeated[first_photos(split.people[repeated], _PHOTOS_PER_PERSON)]
+    faces = faces[np.argsort(split.people[faces], kind="stable")][:_MAX_FACES]
+    chips = split.cropper([embedder.chip])(faces)["chip"]
+    embed = tf.function(
+        lambda x: network.on_scaled(x)[0], [tf.TensorSpec((None, *embedder.chip.shape))], autograph=False
+    )
+
+    def measure(order: str, span: str) -> tuple[float, float]:
+        (mean, scale), step = _RANGES[span], 1 if order == "RGB" else -1
+        batches = np.split(chips[..., ::step], range(_BATCH_SIZE, len(chips), _BATCH_SIZE))
+        embeddings = np.concatenate([embed((each.astype(np.float32) - mean) * scale) for each in batches])
+        return _accuracy_and_separation(embeddings, split.people[faces])
+
+    ours = "RGB", next(name for name, each in _RANGES.items() if each == (embedder.mean[0], embedder.scale))
+    measured = {each: measure(*each) for each in itertools.product(("RGB", "BGR"), _RANGES)}
+    best = max(measured, key=lambda each: measured[each][1])
+    found = f"{source}: gets {measured[ours][0]:.1%} of pairs right with {' from '.join(ours)}"
+    if measured[best][0] >= _MIN_ACCURACY and measured[best][1] > _CLEARLY_BETTER * measured[ours][1]:
+        raise ModelError(
+            f"{found}, and tells people apart better with {' from '.join(best)} ({measured[best][0]:.1%}); "
+            "export it to take RGB from -1 to 1, or to start by scaling RGB from 0 to 255"
+        )
+    if measured[ours][0] < _MIN_ACCURACY:
+        raise ModelError(f"{found}; give a face embedder that takes such input, or check the labels")
+
+
+def _accuracy_and_separation(embeddings: np.ndarray, people: np.ndarray) -> tuple[float, float]:
+    """Of the cosines of all pairs: the balanced accuracy at the best threshold, and d-prime."""
+    units = np.nan_to_num(embeddings / (np.linalg.norm(embeddings, axis=1, keepdims=True) + 1e-12))
+    a, b = np.triu_indices(len(people), 1)
+    cosines, same = (units @ units.T)[a, b].astype(np.float64), people[a] == people[b]
+    genuine, impostors = cosines[same], np.sort(cosines[~same])
+    rates = np.searchsorted(impostors, genuine) / len(impostors) + np.mean(genuine[:, None] <= genuine, axis=1)
+    spread = np.sqrt((genuine.var() + impostors.var()) / 2) + 1e-6
+    return float(rates.max() / 2), float((genuine.mean() - impostors.mean()) / spread)
