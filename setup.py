@@ -8,6 +8,8 @@ HERE = Path(__file__).parent
 
 TRAIN = [
     "apache-beam>=2.78",
+    "huggingface_hub",
+    "onnx",
     "scikit-learn",
     "tensorboard>=2.22",
     "tensorflow-datasets>=4.9.10",
@@ -16,15 +18,19 @@ TRAIN = [
     "importlib_resources",
     "mlcroissant",
 ]
-SERVE = ["fastapi", "uvicorn"]
+SERVE = ["fastapi", "python-multipart", "uvicorn"]
 DEMO = ["scikit-image"]
-BENCHMARK = ["dlib-bin", "face_recognition_models", "psutil", "torch==2.13.0"]
+# Only tests and benchmarks take dlib's weights from a package.
+DLIB = ["dlib-bin", "face_recognition_models"]
+BENCHMARK = [*DLIB, "psutil", "torch==2.13.0"]
 DEV = [
+    *DLIB,
     "build",
     "hypothesis",
     "import-linter",
     "jax",
     "mypy",
+    "onnxruntime",
     "playwright",
     "psutil",
     "pytest",
@@ -49,7 +55,7 @@ setup(
         "hybrid_tf.evaluation": ["*.html"],
         "hybrid_tf.model": ["recipes/*.toml"],
         "hybrid_tf.serving": ["page/*"],
-        "saved_models": ["lfw_fast/*"],
+        "saved_models": ["lfw_fast/*", "dlib_resnet/*"],
         "": ["*.bib", "*.md", "*.tsv", "*.txt"],
     },
     install_requires=[

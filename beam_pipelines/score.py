@@ -12,7 +12,7 @@ from beam_pipelines.runners import Job, count
 from hybrid_tf.data.collection import Reject
 from hybrid_tf.data.tables import csv_line
 from hybrid_tf.errors import PhotoError
-from hybrid_tf.faces.selection import clear_faces, faces_in, select_faces
+from hybrid_tf.faces.selection import usable_faces
 from hybrid_tf.inference.scorer import PAIR_BATCH_SIZE
 from hybrid_tf.inference.template import Template
 from hybrid_tf.inference.verifier import Verifier
@@ -58,8 +58,7 @@ class _Worker:
     def encode(self, photo: NamedPhoto) -> _Encoded:
         address, name = photo
         try:
-            faces = faces_in(photo_bytes(address, name), name)
-            [face] = clear_faces(select_faces(faces, "prominent", name), name)
+            [face] = usable_faces(photo_bytes(address, name), "prominent", name)
         except PhotoError as error:
             return name, str(error)
         count("photos_aligned")

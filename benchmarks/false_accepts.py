@@ -1,4 +1,4 @@
-"""The false-accept rate that the bundled model's thresholds achieve on people whom it never saw."""
+"""The false-accept rate that a model's thresholds achieve on people whom it never saw."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,13 +9,16 @@ import typer
 
 from benchmarks.options import LfwFolder
 from hybrid_tf.cli.main import run_command
+from hybrid_tf.cli.options import Model
 from hybrid_tf.data.lfw import Lfw
 from hybrid_tf.data.sampling import Pairs, draw_strangers, random_stream
 from hybrid_tf.faces.photos import read_photo
+from hybrid_tf.model.presets import BUNDLED_MODEL
 from hybrid_tf.runtime import start_tensorflow
 
-_RATES = (None, 0.05, 0.01, 0.005, 0.001)
-_RESAMPLES = 2_000
+_RATES = (None, 0.05, 0.01, 0.001, 0.0001)
+_RESAMPLES = 1_000
+_MIN_EXPECTED_FALSE_ACCEPTS = 10
 
 
 def interval_by_person(accepted: np.ndarray, pairs: Pairs, rng: np.random.Generator) -> np.ndarray:
@@ -40,6 +43,7 @@ def main(
     lfw_folder: LfwFolder,
     pairs: Annotated[int, typer.Option(min=1_000, metavar="N", help="How many pairs of strangers.")] = 10_000,
     groups: Annotated[int, typer.Option(min=1, metavar="N", help="How many pairs of groups of six.")] = 60,
+    model: Model = BUNDLED_MODEL,
 ) -> None:
     """Print the rates achieved on one photo of each person whom pairsDevTest.txt names."""
     lfw, rng = Lfw.in_folder(lfw_folder), random_stream(0, "false accepts")
@@ -50,16 +54,17 @@ def main(
     matches = [path for pair in listed if pair.same for path in pair.paths]
     start_tensorflow()
     from benchmarks.aligning import aligned_photos
-    from hybrid_tf import Hybrid, Verifier
-    from hybrid_tf.inference.scorer import Scorer
+    from hybrid_tf import Verifier
 
-    model = Hybrid.from_preset()
-    scorer, (found, images, landmarks) = Scorer(model), aligned_photos(photos + matches)
-    firsts = np.arange(len(photos), len(found), 2)
+    verifier = Verifier.load(model)
+    scorer, (found, images, landmarks) = verifier.scorer, aligned_photos(photos + matches)
+    firsts, vectors = np.arange(len(photos), len(found), 2), scorer.vectors(images, landmarks)
 
     def probabilities(some: Pairs) -> np.ndarray:
         """A pair that fails is wrong at any threshold."""
-        scores = np.concatenate([each.probability for each in scorer.score_pairs(images, landmarks, some)])
+        scores = np.concatenate(
+            [each.probability for each in scorer.score_pairs(images, landmarks, some, vectors)]
+        )
         return np.where(found[some.a] & found[some.b], scores, np.where(some.same, -np.inf, np.inf))
 
     different, same = probabilities(strangers), probabilities(Pairs(firsts, firsts + 1, firsts > 0))
@@ -68,12 +73,14 @@ def main(
         "| `--far` | threshold | false accepts, % | 95% interval | true accepts, % |\n|---|---|---|---|---|"
     )
     for far in _RATES:
-        threshold = model.info.threshold_at(far)
+        if far and far * len(different) < _MIN_EXPECTED_FALSE_ACCEPTS:
+            continue
+        threshold = verifier.info.threshold_at(far)
         low, high = 100 * interval_by_person(different > threshold, strangers, rng)
         false, true = (100 * np.mean(scores > threshold) for scores in (different, same))
-        print(f"| {far or 'none'} | {threshold:.3f} | {false:.2f} | {low:.2f} to {high:.2f} | {true:.1f} |")
+        print(f"| {far or 'none'} | {threshold:.4f} | {false:.3f} | {low:.3f} to {high:.3f} | {true:.1f} |")
 
-    results = Verifier(model).verify_many(_pairs_of_groups(photos, groups, rng), faces="best")
+    results = verifier.verify_many(_pairs_of_groups(photos, groups, rng), faces="best")
     passed = [(True, True) if isinstance(x, Exception) else (x.probability > 0.5, x.same) for x in results]
     above_half, accepted = np.sum(passed, axis=0)
     print(f"\nOf {groups} pairs of groups, {accepted} pass by their best match; {above_half} exceed 0.5.")

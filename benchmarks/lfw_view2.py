@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import typer
@@ -25,6 +25,9 @@ from hybrid_tf.model.recipe_files import RECIPE, read_recipe
 from hybrid_tf.runtime import start_tensorflow
 from hybrid_tf.storage import staged
 
+if TYPE_CHECKING:
+    from hybrid_tf.data.prepared import PreparedData
+
 RESULTS = Path(__file__).with_name("results") / "lfw_view2.csv"
 SCORED_RECIPE = RESULTS.with_name("sixty-regions.toml")
 _PAPERS_TABLE_4 = {"convnet": "85.05", "rbm": "93.45", "fine_tuned": "93.58", "probability": "93.83 ± 0.52"}
@@ -36,6 +39,18 @@ def training_people(lfw: Lfw, held_out: Sequence[int]) -> dict[str, list[str]]:
     """Only people whom another fold's pairs name: anyone else might belong to a held-out fold."""
     people = {person for person, fold in lfw.folds().items() if fold not in held_out} - TWICE_NAMED
     return split_people({person: len(lfw.photos[person]) for person in people}, seed=0)
+
+
+def faces_without(lfw: Lfw, data: Path, held_out: Sequence[int]) -> "PreparedData":
+    from hybrid_tf.data.prepared import PreparedData
+    from hybrid_tf.data.records import FACES
+    from hybrid_tf.data.regrouped import RegroupedFaces
+
+    prepared = PreparedData.find(data)
+    if prepared.config != FACES:
+        raise HybridTFError(f"{data}: holds no faces; prepare it with --only faces")
+    people = tuple((split, frozenset(names)) for split, names in training_people(lfw, held_out).items())
+    return RegroupedFaces(prepared.folder, people, f"pairs.txt without folds {held_out}")
 
 
 def read_rows(path: Path) -> list[Row]:
@@ -61,7 +76,7 @@ def report(rows: Sequence[Row], folds_a_run: int) -> str:
     return "\n".join([accuracy_table(scores, _PAPERS_TABLE_4), "", header, *runs])
 
 
-def _write_rows(path: Path, rows: Sequence[Row]) -> None:
+def write_rows(path: Path, rows: Sequence[Row]) -> None:
     with staged(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         table = csv.DictWriter(file, rows[0], lineterminator="\n")
         table.writeheader()
@@ -89,17 +104,10 @@ def _run_group(lfw: Lfw, data: Path, folder: Path, recipe: Recipe, held_out: Seq
     import tensorflow as tf
 
     from benchmarks.steps import score_steps, train_relational_twin
-    from hybrid_tf.data.prepared import PreparedData
-    from hybrid_tf.data.records import FACES
-    from hybrid_tf.data.regrouped import RegroupedFaces
     from hybrid_tf.training.run import Run
     from hybrid_tf.training.train import train
 
-    prepared = PreparedData.find(data)
-    if prepared.config != FACES:
-        raise HybridTFError(f"{data}: holds no faces; prepare it with --only faces")
-    people = tuple((split, frozenset(names)) for split, names in training_people(lfw, held_out).items())
-    run = Run(folder, RegroupedFaces(prepared.folder, people, f"pairs.txt without folds {held_out}"), recipe)
+    run = Run(folder, faces_without(lfw, data, held_out), recipe)
     resumed, start = folder.exists(), _core_minutes()
     train(run, tf.distribute.get_strategy())
     # A resumed run's earlier time is unknown.
@@ -143,7 +151,7 @@ def main(
         held_out = left[first : first + folds_a_run]
         folder = output / "_".join(["without", *map(str, held_out)])
         rows += [{**row, "settings": tag} for row in _run_group(lfw, data, folder, settings, held_out)]
-        _write_rows(results, rows)
+        write_rows(results, rows)
     print(report(rows, folds_a_run) if rows else "No fold is scored yet.")
 
 

@@ -1,16 +1,17 @@
 """Seconds a pair in scoring. Each function that times needs a process of its own."""
 
+import functools
 import itertools
 import math
 import statistics
 import time
 from collections.abc import Callable, Iterable, Sequence
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from benchmarks.dlib_pipeline import dlib_embedding
 from hybrid_tf.model.architecture import Architecture
 from hybrid_tf.model.info import ModelInfo
 from hybrid_tf.model.presets import BUNDLED_MODEL
@@ -77,11 +78,11 @@ def aligned_pairs(pairs: PhotoPairs) -> float:
     return statistics.median(_seconds(score, zip(starts))) / PAIR_BATCH_SIZE
 
 
-def our_verdict(pairs: PhotoPairs) -> float:
+def our_verdict(pairs: PhotoPairs, model: str) -> float:
     start_tensorflow()
     from hybrid_tf import Verifier
 
-    return statistics.median(_seconds(Verifier.load().verify, pairs))
+    return statistics.median(_seconds(Verifier.load(model).verify, pairs))
 
 
 def many_pairs(pairs: PhotoPairs, in_a_loop: bool) -> float:
@@ -99,18 +100,5 @@ def many_pairs(pairs: PhotoPairs, in_a_loop: bool) -> float:
 
 def dlib_verdict(pairs: PhotoPairs) -> float:
     """As the face_recognition package does it: HOG on a photo enlarged once, five landmarks, the ResNet."""
-    import dlib
-
-    models = Path(
-        str(metadata.distribution("face_recognition_models").locate_file("face_recognition_models"))
-    )
-    detect = dlib.get_frontal_face_detector()
-    find_landmarks = dlib.shape_predictor(str(models / "models/shape_predictor_5_face_landmarks.dat"))
-    resnet = dlib.face_recognition_model_v1(str(models / "models/dlib_face_recognition_resnet_model_v1.dat"))
-
-    def embed(photo: Path) -> np.ndarray:
-        pixels = dlib.load_rgb_image(str(photo))
-        box = max(detect(pixels, 1), key=lambda box: box.area(), default=dlib.get_rect(pixels))
-        return np.array(resnet.compute_face_descriptor(pixels, find_landmarks(pixels, box)))
-
+    embed = functools.partial(dlib_embedding, enlargements=1)
     return statistics.median(_seconds(lambda a, b: np.linalg.norm(embed(a) - embed(b)), pairs))

@@ -12,7 +12,7 @@ import typer
 
 from benchmarks.options import LfwFolder
 from hybrid_tf.cli.main import run_command
-from hybrid_tf.cli.searching import DEFAULT_FAR, DEFAULT_SHORTLIST
+from hybrid_tf.cli.searching import DEFAULT_SHORTLIST
 from hybrid_tf.data.lfw import TWICE_NAMED, Lfw
 from hybrid_tf.data.sampling import random_stream
 from hybrid_tf.runtime import start_tensorflow
@@ -66,7 +66,7 @@ def main(
         searcher, encode = Searcher(Scorer(model), gallery), Verifier(model).encode
 
         def best(probes: list[Path], shortlist: int) -> list[Hit]:
-            return [searcher.rank(encode(probe), shortlist, DEFAULT_FAR).matches[0] for probe in probes]
+            return [searcher.rank(encode(probe), shortlist, None).matches[0] for probe in probes]
 
         print(f"{len(photos):,} photos, {len(gallery.photos):,} faces\n| measure | result |\n|---|---|")
         print(f"| the first search | {first:.0f} s |")

@@ -13,7 +13,8 @@ from hybrid_tf.cli.main import run_command
 from hybrid_tf.data.lfw import Lfw
 from hybrid_tf.runtime import usable_cores
 
-_COLD_STARTS = 5
+_COLD_STARTS = 3
+_MODELS = ("lfw_fast", "dlib_resnet")
 
 
 def _print_row(work: str, peer_name: str, ours: Measured, peer: Measured, form: str) -> None:
@@ -37,25 +38,24 @@ def _scoring_rows(pairs: scoring_speed.PhotoPairs) -> None:
         in_processes(1, scoring_speed.arithmetic),
     )
     _print_row("an aligned pair, in batches", "its arithmetic", ours, peer, "{:.4f} s")
-    ours, peer = (
-        in_processes(1, each, pairs) for each in (scoring_speed.our_verdict, scoring_speed.dlib_verdict)
-    )
-    _print_row("two photos to a verdict, warm", "dlib", ours, peer, "{:.3f} s")
+    peer = in_processes(1, scoring_speed.dlib_verdict, pairs)
+    for model in _MODELS:
+        ours = in_processes(1, scoring_speed.our_verdict, pairs, model)
+        _print_row(f"two photos to a verdict, warm, `{model}`", "dlib's own pipeline", ours, peer, "{:.3f} s")
     ours, peer = (in_processes(1, scoring_speed.many_pairs, pairs, in_a_loop) for in_a_loop in (False, True))
     _print_row("`verify_many`, per pair", "a loop over `verify`", ours, peer, "{:.3f} s")
 
 
-def _cold_row(photo: Path) -> None:
-    commands = (
-        (Path(sys.executable).with_name("hybrid-tf"), "verify", photo, photo),
-        (sys.executable, "-c", "import tensorflow"),
-    )
+def _cold_rows(photo: Path) -> None:
+    verify = Path(sys.executable).with_name("hybrid-tf"), "verify", photo, photo, "--model"
+    commands = [(sys.executable, "-c", "import tensorflow"), *((*verify, model) for model in _MODELS)]
     rounds = [[command_seconds(*command) for command in commands] for _ in range(_COLD_STARTS)]
-    ours, peer = (
+    peer, *medians = (
         sorted(starts, key=lambda start: start.value)[_COLD_STARTS // 2]
         for starts in zip(*rounds, strict=True)
     )
-    _print_row("`hybrid-tf verify`, cold", "importing TensorFlow", ours, peer, "{:.1f} s")
+    for model, ours in zip(_MODELS, medians, strict=True):
+        _print_row(f"`hybrid-tf verify`, cold, `{model}`", "importing TensorFlow", ours, peer, "{:.1f} s")
 
 
 def main(lfw_folder: LfwFolder, data: Data) -> None:
@@ -65,7 +65,7 @@ def main(lfw_folder: LfwFolder, data: Data) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         _training_rows(data, Path(scratch))
     _scoring_rows(pairs)
-    _cold_row(pairs[0][0])
+    _cold_rows(pairs[0][0])
 
 
 if __name__ == "__main__":

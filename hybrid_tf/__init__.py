@@ -3,22 +3,37 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from hybrid_tf.errors import HybridTFError, ModelError, NoFaceError, PhotoError, PoorFaceError, TemplateError
-from hybrid_tf.verdict import Face, Result
+from hybrid_tf.errors import (
+    GalleryError,
+    HybridTFError,
+    ModelError,
+    NoFaceError,
+    NotEnrolledError,
+    PhotoError,
+    PoorFaceError,
+    TemplateError,
+)
+from hybrid_tf.verdict import Enrollment, Face, Identification, Result
 
 if TYPE_CHECKING:
     from hybrid_tf.data.pairs import pairs_dataset
+    from hybrid_tf.inference.gallery import Gallery
     from hybrid_tf.inference.template import Template
     from hybrid_tf.inference.verifier import Verifier
     from hybrid_tf.model.hybrid import Hybrid
 
 __version__ = "0.2.0"
 __all__ = [
+    "Enrollment",
     "Face",
+    "Gallery",
+    "GalleryError",
     "Hybrid",
     "HybridTFError",
+    "Identification",
     "ModelError",
     "NoFaceError",
+    "NotEnrolledError",
     "PhotoError",
     "PoorFaceError",
     "Result",
@@ -30,6 +45,7 @@ __all__ = [
 
 # These are imported when they are first used.
 _MODULES = {
+    "Gallery": "inference.gallery",
     "Hybrid": "model.hybrid",
     "Template": "inference.template",
     "Verifier": "inference.verifier",

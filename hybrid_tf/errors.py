@@ -74,6 +74,24 @@ class ModelError(HybridTFError):
     """
 
 
+class GalleryError(HybridTFError):
+    """A gallery is missing, damaged, another model's or from a newer release, or cannot be written.
+
+    >>> Gallery.open("wall.png", verifier)
+    Traceback (most recent call last):
+    hybrid_tf.errors.GalleryError: wall.png: not a gallery; ...
+    """
+
+
+class NotEnrolledError(HybridTFError):
+    """A gallery has nobody of that name.
+
+    >>> Gallery.open("club.db", verifier).forget("Ann")
+    Traceback (most recent call last):
+    hybrid_tf.errors.NotEnrolledError: Ann: is not enrolled, ...
+    """
+
+
 def require_extra(extra: str, *modules: str) -> None:
     for module in modules:
         if not importlib.util.find_spec(module):

@@ -1,4 +1,4 @@
-"""What a comparison of two photos is asked, and what it answers."""
+"""What verifying, enrolling and identifying are asked, and what they answer."""
 
 from dataclasses import InitVar, dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -76,6 +76,55 @@ class Result:
 
     def __bool__(self) -> bool:
         return self.same
+
+
+@dataclass(frozen=True)
+class Enrollment:
+    """What became of one photo that was given to a gallery.
+
+    >>> [outcome] = Gallery.open("club.db", verifier).enroll("Ann", "wall.png")
+    >>> outcome.status, outcome.reason
+    ('rejected', 'no face found; give a photo that shows a face clearly')
+
+    Attributes:
+        photo: Its path, where it has one.
+        reason: Why it was rejected.
+        box: The face that was enrolled.
+        resembles: Somebody else whom that face matches better than it does the person.
+    """
+
+    person: str
+    photo: str
+    status: Literal["enrolled", "already enrolled", "rejected"]
+    reason: str | None = None
+    box: tuple[int, int, int, int] | None = None
+    resembles: str | None = None
+
+
+@dataclass(frozen=True)
+class Identification:
+    """Who one face is. It is true only when the face has a name.
+
+    >>> [face] = Gallery.open("club.db", verifier).identify("hopper.jpg")
+    >>> face.person, bool(face)
+    (None, False)
+
+    Attributes:
+        person: The name, or None for an unknown face.
+        probability: That the face is that person or, for an unknown face, the nearest one who is left.
+        flaw: Why the face is too poor to compare, or None.
+        threshold: The probability above which a face got a name.
+    """
+
+    person: str | None
+    probability: float
+    box: tuple[int, int, int, int]
+    flaw: str | None
+    threshold: float
+    model: str
+
+    def __bool__(self) -> bool:
+        return self.person is not None
 
 
 def verdict_cells(result: Result | None) -> tuple[str, str]:

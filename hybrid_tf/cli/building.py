@@ -100,7 +100,11 @@ def train(
     ],
     recipe: Annotated[
         str | None,
-        typer.Option(metavar="NAME|FILE", help=RECIPE_HELP, show_default="fast; with --from, adapt; with --embedder, embedder"),
+        typer.Option(
+            metavar="NAME|FILE",
+            help=RECIPE_HELP,
+            show_default="fast; with --from, adapt; with --embedder, embedder",
+        ),
     ] = None,
     parent: Annotated[
         Path | None,

@@ -9,7 +9,7 @@ import typer
 from hybrid_tf.cli.options import Far, Label, MostRejected, beam_flags, start_with_train_extra
 from hybrid_tf.data.collection import DEFAULT_MAX_REJECTED, REJECTS_FILE, Reject, check_rejected_share
 from hybrid_tf.errors import HybridTFError
-from hybrid_tf.model.presets import BUNDLED_MODEL, model_folder
+from hybrid_tf.model.presets import model_folder
 
 if TYPE_CHECKING:
     from beam_pipelines.runners import Job
@@ -120,9 +120,9 @@ def score(
     from beam_pipelines.inputs import read_pairs
     from beam_pipelines.score import load_verifier, score_job
 
-    # Each worker has its own copy of the bundled model.
-    folder = None if model is None or model_folder(model) == BUNDLED_MODEL else absolute(model)
-    threshold, (usable, rejected) = load_verifier(folder).info.threshold_at(far), read_pairs(pairs, root)
+    folder = absolute(str(model_folder(model))) if model is None or "://" not in model else model
+    verifier = load_verifier(folder)
+    threshold, (usable, rejected) = verifier.info.threshold_at(far), read_pairs(pairs, root)
     _run(
         context,
         lambda to: score_job(usable, to, folder, threshold),
@@ -130,4 +130,5 @@ def score(
         output,
         most_rejected,
         private=False,
+        model=verifier.name,
     )

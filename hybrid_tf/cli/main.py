@@ -13,7 +13,17 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from hybrid_tf import __version__
-from hybrid_tf.cli import building, jobs, measuring, searching, serving, studying, verifying
+from hybrid_tf.cli import (
+    building,
+    fetching,
+    identifying,
+    jobs,
+    measuring,
+    searching,
+    serving,
+    studying,
+    verifying,
+)
 from hybrid_tf.errors import HybridTFError
 
 _TROUBLE = 2
@@ -25,8 +35,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(verifying.verify)
+app.command()(identifying.enroll)
+app.command()(identifying.identify)
+app.command()(identifying.people)
+app.command()(identifying.forget)
 app.command()(searching.search)
 app.command()(measuring.evaluate)
+app.command()(fetching.fetch)
 app.command()(serving.export)
 app.command()(serving.serve)
 app.command(context_settings={"allow_extra_args": True})(building.prepare)

@@ -87,9 +87,7 @@ def evaluate(
     if report and (source := people or pairs):
         from hybrid_tf.evaluation.report import write_report
 
-        write_report(
-            report, result, source.absolute(), "the bundled one" if model == BUNDLED_MODEL else str(model)
-        )
+        write_report(report, result, source.absolute())
 
 
 def _in_words(result: "Evaluation") -> str:
@@ -100,6 +98,7 @@ def _in_words(result: "Evaluation") -> str:
         f"false accepts  {result.false_accepts}",
         f"false rejects  {result.false_rejects}",
         f"failed         {result.failed} (counted as wrong)",
+        f"model          {result.model}",
     ]
     if result.label_column:
         lines.append(f"label column   {result.label_column}")

@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 
 from hybrid_tf.errors import HybridTFError, require_extra
-from hybrid_tf.model.presets import model_folder
+from hybrid_tf.inference.gallery_file import GalleryFile
+from hybrid_tf.model.info import ModelInfo
+from hybrid_tf.model.presets import PRESETS, model_folder
 from hybrid_tf.model.recipe_files import BUILT_IN
 from hybrid_tf.runtime import start_tensorflow
 
@@ -20,8 +22,16 @@ Model = Annotated[
     typer.Option(
         metavar="MODEL",
         callback=_model_folder,
-        help="A model folder, or the name of a preset.",
+        help="A model folder, or the preset lfw_fast or dlib_resnet.",
         show_default="lfw_fast, the bundled model",
+    ),
+]
+GalleryModel = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="MODEL",
+        help="A model folder, or the preset lfw_fast or dlib_resnet.",
+        show_default="the gallery's own; for a new one, lfw_fast",
     ),
 ]
 Root = Annotated[
@@ -58,6 +68,20 @@ Label = Annotated[
         show_default="the only one that can be",
     ),
 ]
+
+
+def gallery_model(gallery: Path | None, model: Path | None, may_be_new: bool = False) -> Path:
+    """The folder of the given model or, without one, of the model that made the gallery."""
+    is_new = not gallery or (may_be_new and not (gallery.exists() and gallery.stat().st_size))
+    if gallery and not is_new:
+        stored = GalleryFile(gallery).model
+        model = model or (stored.source and PRESETS.get(stored.source, Path(stored.source))) or None
+        if not (model and model_folder(model).exists()):
+            raise HybridTFError(
+                f"{gallery}: its model, {stored.name}, was not found; name its folder with --model"
+            )
+    ModelInfo.read(folder := model_folder(model))
+    return folder
 
 
 def beam_flags(context: typer.Context) -> list[str]:

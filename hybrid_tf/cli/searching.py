@@ -6,18 +6,19 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
-import platformdirs
 import typer
 
 from hybrid_tf.cli.options import Json, Model
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.faces.photos import check_header
+from hybrid_tf.inference.thresholds import SEARCH_FAR
 from hybrid_tf.model.calibration import check_rate
 from hybrid_tf.model.info import ModelInfo
 from hybrid_tf.model.presets import BUNDLED_MODEL
 from hybrid_tf.runtime import start_tensorflow, without_tracing
+from hybrid_tf.storage import cache_folder
 
-DEFAULT_SHORTLIST, DEFAULT_FAR = 48, 0.05
+DEFAULT_SHORTLIST = 48
 # Tracing takes seconds, and then scores each face several times as fast.
 _MAX_UNTRACED = 128
 
@@ -31,7 +32,7 @@ def search(
         typer.Option(
             metavar="RATE",
             help="The share of searches for an absent person that may pass.",
-            show_default=f"{DEFAULT_FAR}, for a calibrated model",
+            show_default=str(SEARCH_FAR),
         ),
     ] = None,
     shortlist: Annotated[
@@ -48,13 +49,12 @@ def search(
     info = ModelInfo.read(model)
     if not info.calibration:
         info.threshold_at(far)  # Refuses any rate.
-    far = DEFAULT_FAR if far is None else far
-    check_rate(far)
+    check_rate(SEARCH_FAR if far is None else far)
     check_header(probe)
     if not gallery.is_dir():
         raise HybridTFError(f"{gallery}: not a folder; give the photo first, then the folder to search")
     start_tensorflow()
-    from hybrid_tf.faces.selection import clear_faces, faces_in, select_faces
+    from hybrid_tf.faces.selection import usable_faces
     from hybrid_tf.inference.folder_cache import open_folder
     from hybrid_tf.inference.scorer import Scorer
     from hybrid_tf.inference.search import Searcher
@@ -62,9 +62,8 @@ def search(
 
     scorer = Scorer(Hybrid.from_preset(model))
     with without_tracing():
-        name = str(probe)
-        [template] = scorer.encode(clear_faces(select_faces(faces_in(probe, name), "prominent", name), name))
-    with open_folder(gallery, cache or platformdirs.user_cache_path("hybrid-tf")) as faces:
+        [template] = scorer.encode(usable_faces(probe, "prominent", str(probe)))
+    with open_folder(gallery, cache or cache_folder()) as faces:
         if faces.errors:
             typer.echo(f"Photos not searched: {len(faces.errors):,}, such as {faces.errors[0]}", err=True)
         if not faces.photos:
@@ -84,6 +83,6 @@ def search(
         for hit in ranking.matches:
             print(f"{hit.probability:.4f}  {'passes' if hit.same else 'below '}  {hit.photo}")
         typer.echo(f"The threshold among {ranking.faces:,} faces is {ranking.threshold:.4f}.", err=True)
-        if not info.calibration:
-            typer.echo("It is a cautious rule, as this model has no calibration: go by the order.", err=True)
+    if ranking.warning:
+        typer.echo(ranking.warning, err=True)
     raise typer.Exit(0 if ranking.matches[0].same else 1)

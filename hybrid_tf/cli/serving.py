@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from hybrid_tf.cli.options import Far, Model
+from hybrid_tf.cli.options import Far, GalleryModel, Model, gallery_model
 from hybrid_tf.errors import require_extra
 from hybrid_tf.model.info import ModelInfo
 from hybrid_tf.model.presets import BUNDLED_MODEL
 from hybrid_tf.runtime import start_tensorflow
-from hybrid_tf.serving.hosts import AllowedHosts
+from hybrid_tf.serving.access import TOKEN_VARIABLE, Access
 
 
 def export(
@@ -30,10 +30,24 @@ def export(
 
 
 def serve(
-    model: Model = BUNDLED_MODEL,
+    model: GalleryModel = None,
     far: Far = None,
+    gallery: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Also enroll and identify people, in this gallery. It is created if need be."
+        ),
+    ] = None,
+    token: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SECRET",
+            envvar=TOKEN_VARIABLE,
+            help="A secret that every client must send. A gallery needs one where other machines can connect.",
+        ),
+    ] = None,
     host: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in, with no password.")
+        str, typer.Option(metavar="ADDRESS", help="The address to listen on. 0.0.0.0 lets other machines in.")
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 8501,
     max_body: Annotated[int, typer.Option(min=1, metavar="MIB", help="A larger request gets 413.")] = 64,
@@ -48,16 +62,22 @@ def serve(
         ),
     ] = None,
 ) -> None:
-    """Answer TensorFlow Serving's REST API, and show a page at /. Prints the address once it is ready."""
-    require_extra("serve", "fastapi", "uvicorn")
-    hosts = AllowedHosts(host, allow_host or [])
-    ModelInfo.read(model).threshold_at(far)
-    start_tensorflow()
-    from hybrid_tf.model.hybrid import Hybrid
-    from hybrid_tf.serving import server
-    from hybrid_tf.serving.work_queue import WorkQueue
+    """Serve a web page and an HTTP API, and print their address once they are ready.
 
+    Example: hybrid-tf serve --gallery club.db
+    """
+    require_extra("serve", "fastapi", "python_multipart", "uvicorn")
+    from hybrid_tf.serving import server
+
+    access, folder = Access(host, allow_host or [], token, bool(gallery)), gallery_model(gallery, model, True)
+    ModelInfo.read(folder).threshold_at(far)
     with server.listen(host, port) as listener:
-        typer.echo("Exporting the model and warming it up, which takes about a minute", err=True)
-        queue = WorkQueue(max_body << 20, max_queue)
-        server.serve(Hybrid.from_preset(model), far, listener, queue, hosts, typer.echo)
+        start_tensorflow()
+        from hybrid_tf import Gallery, Verifier
+        from hybrid_tf.serving.app import create_app
+        from hybrid_tf.serving.work_queue import WorkQueue
+
+        verifier, queue = Verifier.load(folder), WorkQueue(max_body << 20, max_queue)
+        app = create_app(verifier, far, Gallery.open(gallery, verifier) if gallery else None, queue, access)
+        typer.echo(server.address_of(listener))
+        server.serve(app, listener)

@@ -37,7 +37,7 @@ def verify(
     far: Far = None,
     faces: Annotated[FaceChoice, typer.Option(metavar="CHOICE", help=_FACES_HELP)] = "prominent",
     explain: Annotated[
-        Path | None, typer.Option(metavar="FILE.png", help="Draw both faces, and how each region voted.")
+        Path | None, typer.Option(metavar="FILE.png", help="Draw both faces, and what moved the verdict.")
     ] = None,
     as_json: Json = False,
 ) -> None:

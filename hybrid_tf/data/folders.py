@@ -87,11 +87,19 @@ def _is_photo(path: Path) -> bool:
     return True
 
 
-def read_folders(source: Path) -> Collection:
+def read_folders(source: Path, may_be_one_person: bool = False) -> Collection:
     """Each folder is a person. Folders that hold only one other folder of photos are stepped through."""
     listing = photos_under(source.absolute())
     paths = listing.photos
     top = Path(os.path.commonpath([path.parent for path in paths])) if paths else source
+    if may_be_one_person and any(path.parent == top for path in paths):
+        is_flat = all(path.parent == top for path in paths)
+        if is_flat and top != source.absolute():
+            top = top.parent
+        elif is_flat or top != source.absolute():
+            raise HybridTFError(
+                f"{top}: holds photos that are in no person's folder; if all are of one, add --name NAME"
+            )
     entries: list[LabelledPhoto | Reject] = []
     for path in paths:
         name, parts = path.relative_to(source.absolute()).as_posix(), path.relative_to(top).parts

@@ -6,6 +6,8 @@ from hybrid_tf.data.celeba import IDENTITIES, is_celeba, read_celeba
 from hybrid_tf.data.collection import Collection
 from hybrid_tf.data.folders import read_folders
 from hybrid_tf.data.photo_manifest import read_manifest
+from hybrid_tf.errors import HybridTFError
+from hybrid_tf.faces.photos import has_photo_suffix
 
 
 def read_collection(source: Path) -> Collection:
@@ -16,3 +18,12 @@ def read_collection(source: Path) -> Collection:
     if is_celeba(source):
         return read_celeba(source)
     return read_folders(source)
+
+
+def read_people_to_enroll(source: Path) -> Collection:
+    """As `read_collection`, where one person is enough."""
+    if source.is_dir() and not is_celeba(source):
+        return read_folders(source, may_be_one_person=True)
+    if has_photo_suffix(source.name):
+        raise HybridTFError(f"{source}: is a photo; say whom it shows with --name NAME")
+    return read_collection(source)

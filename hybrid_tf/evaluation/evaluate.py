@@ -93,4 +93,4 @@ def _whole_list(pair_list: Path, root: Path | None, label: str | None) -> Labell
 
 def _measure(verifier: Verifier, pairs: list[ListedPair], far: float | None) -> Evaluation:
     scored = score_with_progress(verifier, pairs, far, "Its pairs count as wrong")
-    return summarise(scored, verifier.info.threshold_at(far))
+    return replace(summarise(scored, verifier.info.threshold_at(far)), model=verifier.name)

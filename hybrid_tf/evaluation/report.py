@@ -20,7 +20,7 @@ _THUMBNAIL_SIDE = 160
 _SURROUNDINGS = 1.6
 
 
-def write_report(path: Path, evaluation: Evaluation, source: Path, model: str) -> None:
+def write_report(path: Path, evaluation: Evaluation, source: Path) -> None:
     drawn = {"Probabilities": _plot(lambda axes: plots.draw_histograms(axes, evaluation))}
     if evaluation.roc:
         drawn = {"ROC curve": _plot(lambda axes: plots.draw_roc(axes, evaluation.roc)), **drawn}
@@ -34,7 +34,7 @@ def write_report(path: Path, evaluation: Evaluation, source: Path, model: str) -
         "short_path": lambda photo: Path(*Path(photo).parts[-2:]),
     }
     page = environment.get_template("report.html").render(
-        it=evaluation, source=source, model=model, plots=drawn
+        it=evaluation, source=source, model=evaluation.model, plots=drawn
     )
     with staged(path, private=True) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")

@@ -81,6 +81,7 @@ class Evaluation(Tally):
     groups: dict[str, Tally]
     failures: dict[str, int]
     worst_mistakes: list[Mistake]
+    model: str = ""
     label_column: str | None = None
     seen: int = 0
     people: int | None = None

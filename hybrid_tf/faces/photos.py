@@ -43,6 +43,13 @@ def photo_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def content_hash(content: bytes | np.ndarray) -> bytes:
+    """The SHA-256 of what `photo_content` returned."""
+    digest = hashlib.sha256(content if isinstance(content, bytes) else content.data)
+    digest.update(repr(getattr(content, "shape", "")).encode())
+    return digest.digest()
+
+
 def photo_name(photo: Photo, otherwise: str = "") -> str:
     """What messages call a photo: its path where it has one, shortened where that is too long to read."""
     for name in (photo, getattr(photo, "filename", None), getattr(photo, "name", None)):

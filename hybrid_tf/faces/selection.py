@@ -59,3 +59,8 @@ def clear_faces(faces: Sequence[Face], name: str) -> list[Face]:
     if clear := [face for face in faces if not face.flaw]:
         return clear
     raise PoorFaceError(f"{name}: the face is {faces[0].flaw}; give a clearer photo")
+
+
+def usable_faces(photo: Photo, choice: FaceChoice, name: str) -> list[Face]:
+    """The faces of a photo that are to be compared. It raises where there is none."""
+    return clear_faces(select_faces(faces_in(photo, name), choice, name), name)

@@ -1,62 +1,114 @@
-"""A picture of why a pair got its verdict: both faces, their landmarks, and how each region voted."""
+"""What moved a verdict, found by changing one part of a face at a time and scoring the pair again.
+
+For "same", the part is blurred away. For "different", it is copied from the other face. So it works for
+any model, and it shows only what speaks for the verdict that was given.
+"""
 
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from PIL import Image, ImageDraw, ImageFilter
 
-from hybrid_tf.faces.geometry import CANVAS_HEIGHT, CANVAS_WIDTH, Region
-from hybrid_tf.inference.scorer import Scores
-from hybrid_tf.storage import staged
-from hybrid_tf.verdict import Face, Result
+from hybrid_tf.errors import HybridTFError
+from hybrid_tf.inference.scorer import Scorer
+from hybrid_tf.model.calibration import log_odds
+from hybrid_tf.verdict import Aligned, Face, Result
+
+Box = tuple[int, int, int, int]
+# On the aligned face.
+_PARTS: dict[str, tuple[Box, ...]] = {
+    "forehead": ((36, 22, 124, 54),),
+    "eyes": ((34, 54, 126, 84),),
+    "nose": ((64, 84, 96, 110),),
+    "cheeks": ((30, 84, 64, 110), (96, 84, 130, 110)),
+    "mouth": ((42, 110, 118, 134),),
+    "chin": ((48, 134, 112, 160),),
+}
+_BLUR, _FEATHER = 9, 2
 
 
-def draw_explanation(
-    path: Path, result: Result, faces: Sequence[Face], scores: Scores, regions: Sequence[Region]
-) -> None:
-    figure = Figure(figsize=(10, 6.4), layout="constrained")
-    axes = figure.subplot_mosaic("AV;BV", width_ratios=(1, 2.3))
-    for key, face in zip("AB", faces, strict=True):
-        _draw_face(axes[key], key, face)
-    if regions:
-        _draw_votes(axes["V"], scores.region_votes, regions)
+@dataclass(frozen=True)
+class Part:
+    """
+    Attributes:
+        probability: The pair's, once this part is changed.
+        share: Of how far all the changes move the log-odds away from the verdict. From 0 to 1.
+    """
+
+    name: str
+    boxes: tuple[Box, ...]
+    probability: float
+    share: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`parts` has the most telling first. `strangers` says how often strangers score so high."""
+
+    faces: tuple[Aligned, ...]
+    parts: list[Part]
+    summary: str
+    strangers: str
+
+
+def explain(scorer: Scorer, result: Result, faces: Sequence[Face]) -> Explanation:
+    """`faces` are the two that were compared, with their pixels."""
+    pixels = tuple(face.aligned for face in faces if face.aligned)
+    if len(pixels) < 2:
+        raise HybridTFError("explain: this model's templates hold no picture; give the photos")
+    changed = [
+        replace(faces[side], pixels=_changed(pixels[side], None if result.same else pixels[1 - side], boxes))
+        for boxes in _PARTS.values()
+        for side in (0, 1)
+    ]
+    a, b, *templates = scorer.encode([*faces, *changed])
+    scores = scorer.compare([(each, (b, a)[number % 2]) for number, each in enumerate(templates)])
+    after = log_odds(np.array([each.probability for each in scores], float)).reshape(-1, 2).mean(axis=1)
+    moves = np.maximum((log_odds(result.probability) - after) * (1 if result.same else -1), 0)
+    parts = [
+        Part(name, boxes, float(1 / (1 + np.exp(-value))), float(move / (moves.sum() or 1)))
+        for (name, boxes), value, move in zip(_PARTS.items(), after, moves, strict=True)
+    ]
+    parts.sort(key=lambda part: -part.share)
+    return Explanation(pixels, parts, _summary(result, parts[0]), _strangers(scorer, result.probability))
+
+
+def _changed(face: Aligned, other: Aligned | None, boxes: Sequence[Box]) -> Aligned:
+    image = Image.fromarray(face.image)
+    mask = Image.new("L", image.size)
+    for box in boxes:
+        ImageDraw.Draw(mask).rectangle(box, 255)
+    if other is None:
+        patch = image.filter(ImageFilter.GaussianBlur(_BLUR))
     else:
-        axes["V"].set(xticks=[], yticks=[], title="This model has no ConvNets, so no region votes")
-    verdict = "Same person" if result.same else "Different people"
-    figure.suptitle(
-        f"{verdict}: probability {result.probability:.3f}, threshold {result.threshold:.3g}", weight="bold"
-    )
-    for identity in scores.identity:
-        axes["V"].set_xlabel(
-            f"The identity signal, which also goes into the verdict, is {identity:+.2f}.\n"
-            'Above zero it speaks for "same".',
-            labelpad=10,
+        # In this face's light, or the seam would look like a mask.
+        own, theirs = (each.image[np.asarray(mask) > 0].mean(axis=0) + 1 for each in (face, other))
+        patch = Image.fromarray(np.clip(other.image * (own / theirs), 0, 255).astype(np.uint8))
+    blended = Image.composite(patch, image, mask.filter(ImageFilter.GaussianBlur(_FEATHER)))
+    return Aligned(np.asarray(blended), face.landmarks)
+
+
+def _summary(result: Result, part: Part) -> str:
+    if not part.share:
+        return "No single part of the face decides this verdict."
+    if result.same:
+        return (
+            f"The likeness rests most on the {part.name}. "
+            f"With that part blurred, the probability falls to {part.probability:.4f}."
         )
-    with staged(path, private=True) as draft:
-        figure.savefig(draft, format="png", dpi=110)
+    return (
+        f"The faces differ most in the {part.name}. "
+        f"With that part copied from one to the other, the probability rises to {part.probability:.4f}."
+    )
 
 
-def _draw_face(axes: Axes, letter: str, face: Face) -> None:
-    if face.aligned:  # The template of a model without ConvNets has no pixels.
-        axes.imshow(face.aligned.image, extent=(0, CANVAS_WIDTH, CANVAS_HEIGHT, 0))
-        x, y = face.aligned.landmarks.T
-        axes.scatter(x, y, s=22, color="yellow", edgecolors="black")
-    axes.set_title(f"Photo {letter}" + (f", one of {face.count} faces" if face.count > 1 else ""))
-    axes.set_axis_off()
-
-
-def _draw_votes(axes: Axes, votes: np.ndarray, regions: Sequence[Region]) -> None:
-    cells = [(region.place, region.name.removeprefix(f"{region.place}_")) for region in regions]
-    rows, columns = (list(dict.fromkeys(names)) for names in zip(*cells, strict=True))
-    grid = np.full((len(rows), len(columns)), np.nan)
-    for (place, kind), vote in zip(cells, votes, strict=True):
-        row, column = rows.index(place), columns.index(kind)
-        grid[row, column] = vote
-        axes.text(column, row, f"{vote:+.2f}", ha="center", va="center")
-    # Wider than the votes, so that black text stays legible on the strongest.
-    axes.imshow(grid, cmap="RdBu", vmin=-1.6, vmax=1.6, aspect="auto")
-    axes.set_xticks(range(len(columns)), [name.replace("_", "\n") for name in columns])
-    axes.set_yticks(range(len(rows)), [name.replace("_", " ") for name in rows])
-    axes.set_title(f'{np.sum(votes > 0)} of {len(votes)} regions vote "same" (+1), not "different" (-1)')
+def _strangers(scorer: Scorer, probability: float) -> str:
+    if not (calibration := scorer.info.calibration):
+        return "This model has no calibration, so it is not known how often strangers score this high."
+    rate = calibration.rate_above(probability)
+    if rate > 0.5:
+        return "Most pairs of strangers score this high."
+    count = float(f"{1 / max(rate, calibration.lowest_rate):.2g}")
+    how_many = "Fewer than" if rate < calibration.lowest_rate else "About"
+    return f"{how_many} 1 in {count:,.0f} pairs of strangers score this high."

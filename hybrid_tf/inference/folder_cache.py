@@ -7,13 +7,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import joblib
-
 from hybrid_tf.data.folders import photos_under
 from hybrid_tf.errors import PhotoError
 from hybrid_tf.faces.selection import clear_faces, faces_in
 from hybrid_tf.inference.face_store import FaceStore, Found, open_face_store
 from hybrid_tf.progress import progress_bar
+from hybrid_tf.runtime import map_in_threads
 from hybrid_tf.storage import locked, make_private
 
 # Of the tables. It is part of the file's name, so that another version starts a file of its own.
@@ -62,7 +61,7 @@ def _update(store: FaceStore, paths: dict[bytes, Path]) -> None:
     with progress_bar("Aligning the gallery", len(new)) as bar:
         for start in range(0, len(new), _BATCH_SIZE):
             names = new[start : start + _BATCH_SIZE]
-            found = joblib.Parallel(-1, "threading")(joblib.delayed(_search)(paths[name]) for name in names)
+            found = list(map_in_threads(_search, (paths[name] for name in names)))
             store.add((name, stamps[name], faces) for name, faces in zip(names, found, strict=True))
             bar.advance(len(names))
 

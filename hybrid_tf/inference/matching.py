@@ -3,9 +3,8 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
-from hybrid_tf.inference.scorer import Scorer, Scores
+from hybrid_tf.inference.scorer import Scorer
 from hybrid_tf.inference.template import Template
 from hybrid_tf.inference.thresholds import is_same, threshold_for_best_of
 from hybrid_tf.verdict import Result
@@ -14,12 +13,7 @@ from hybrid_tf.verdict import Result
 Candidates = tuple[Sequence[Template], Sequence[Template]]
 
 
-class Match(NamedTuple):
-    result: Result
-    scores: Scores
-
-
-def best_matches(scorer: Scorer, photos: Sequence[Candidates], threshold: float) -> Iterator[Match]:
+def best_matches(scorer: Scorer, photos: Sequence[Candidates], threshold: float) -> Iterator[Result]:
     """Yields each pair's best-matching faces. `threshold` is for one comparison, and rises for several."""
     tries = [list(itertools.product(a, b)) for a, b in photos]
     scored = scorer.compare(list(itertools.chain(*tries)))
@@ -29,7 +23,7 @@ def best_matches(scorer: Scorer, photos: Sequence[Candidates], threshold: float)
         if len(pairs) > 1:
             needed = threshold_for_best_of(scorer.info, len(pairs), threshold, ceiling(scorer, a, b))
         faces = replace(a.face, pixels=None), replace(b.face, pixels=None)
-        yield Match(Result(probability, is_same(probability, needed), needed, faces, scorer.name), scores)
+        yield Result(probability, is_same(probability, needed), needed, faces, scorer.name)
 
 
 def ceiling(scorer: Scorer, *templates: Template) -> float:

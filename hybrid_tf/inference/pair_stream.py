@@ -1,6 +1,5 @@
 """Encoding a stream of pairs, so that each photo is searched for faces once and memory stays flat."""
 
-import hashlib
 import itertools
 import os
 import threading
@@ -12,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hybrid_tf.errors import NoFaceError, PhotoError
-from hybrid_tf.faces.photos import photo_content
-from hybrid_tf.faces.selection import clear_faces, faces_in, select_faces
+from hybrid_tf.faces.photos import content_hash, photo_content
+from hybrid_tf.faces.selection import usable_faces
 from hybrid_tf.inference.face_store import FaceStore, Found, open_face_store
 from hybrid_tf.inference.matching import Candidates
 from hybrid_tf.inference.scorer import PAIR_BATCH_SIZE, Scorer
@@ -73,10 +72,7 @@ class _Encoder:
             content = photo_content(subject, "")
         except PhotoError as error:
             return error
-        key = (
-            hashlib.sha256(content if isinstance(content, bytes) else content.data).digest()
-            + repr(getattr(content, "shape", "")).encode()
-        )
+        key = content_hash(content)
         if key not in self._searches and key not in self._store:
             self._places.acquire()
             self._searches[key] = self._threads.submit(self._search, content)
@@ -84,7 +80,7 @@ class _Encoder:
 
     def _search(self, content: bytes | np.ndarray) -> Found:
         try:
-            return clear_faces(select_faces(faces_in(content, ""), self._choice, ""), "")
+            return usable_faces(content, self._choice, "")
         except NoFaceError:
             return []
         except PhotoError as error:

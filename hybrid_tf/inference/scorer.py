@@ -91,7 +91,9 @@ class Scorer:
         vectors = self.vectors(images, landmarks) if vectors is None else vectors
 
         def encoded(faces: np.ndarray) -> Encoded:
-            return self.encoded(images[faces] if self.model.convnets else None, landmarks[faces], vectors[faces])
+            return self.encoded(
+                images[faces] if self.model.convnets else None, landmarks[faces], vectors[faces]
+            )
 
         for a, b, _ in pairs.batches(self._pair_batch_size):
             yield Scores(*(part.numpy() for part in self.score(encoded(a), encoded(b))))

@@ -8,7 +8,7 @@ from hybrid_tf.inference.folder_cache import FolderFaces
 from hybrid_tf.inference.matching import ceiling
 from hybrid_tf.inference.scorer import PAIR_BATCH_SIZE, Scorer
 from hybrid_tf.inference.template import Template
-from hybrid_tf.inference.thresholds import is_same, threshold_for_search
+from hybrid_tf.inference.thresholds import SEARCH_FAR, is_same, threshold_for_search
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class Ranking:
     matches: list[Hit]
     threshold: float
     faces: int
+    model: str
+    warning: str | None
 
 
 class Searcher:
@@ -33,10 +35,12 @@ class Searcher:
         self._scorer, self._gallery, self._numbers = scorer, gallery, list(gallery.photos)
         self._vectors = gallery.store.vectors(self._numbers, scorer)
 
-    def rank(self, probe: Template, shortlist: int, far: float) -> Ranking:
+    def rank(self, probe: Template, shortlist: int, far: float | None) -> Ranking:
         """`far` is the share of searches for an absent person that may still find someone."""
         scorer, numbers = self._scorer, self._shortlist(probe, shortlist)
-        threshold = threshold_for_search(scorer.info, len(self._numbers), far, ceiling(scorer, probe))
+        threshold, caveat = threshold_for_search(
+            scorer.info, len(self._numbers), "faces", far, SEARCH_FAR, lambda: ceiling(scorer, probe)
+        )
         hits = []
         for start in range(0, len(numbers), PAIR_BATCH_SIZE):
             some = numbers[start : start + PAIR_BATCH_SIZE]
@@ -47,7 +51,7 @@ class Searcher:
         best: dict[str, Hit] = {}
         for hit in sorted(hits, key=lambda hit: -hit.probability):
             best.setdefault(hit.photo, hit)
-        return Ranking(list(best.values()), threshold, len(self._numbers))
+        return Ranking(list(best.values()), threshold, len(self._numbers), scorer.name, caveat)
 
     def _shortlist(self, probe: Template, length: int) -> list[int]:
         """A model without an identity signal has nothing to shortlist by, so it scores every face."""

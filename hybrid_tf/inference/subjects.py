@@ -1,5 +1,9 @@
 """What a Verifier takes as one side of a pair, and what its errors call that."""
 
+from collections.abc import Iterable
+
+import numpy as np
+
 from hybrid_tf.errors import PhotoError
 from hybrid_tf.faces.photos import Photo, photo_name
 from hybrid_tf.faces.selection import clear_faces
@@ -18,6 +22,12 @@ def template_of(scorer: Scorer, face: Face | Template) -> Template:
     if not face.aligned:
         raise PhotoError(": is a Face without its pixels; give one that Verifier.detect returned")
     return scorer.encode(clear_faces([face], ""))[0]
+
+
+def is_one_subject(given: object) -> bool:
+    """Paths, bytes, arrays and files can be iterated too, and are no list of photos."""
+    is_photo = isinstance(given, str | bytes | bytearray | memoryview | np.ndarray) or hasattr(given, "read")
+    return is_photo or not isinstance(given, Iterable)
 
 
 def name_of(subject: object) -> str:

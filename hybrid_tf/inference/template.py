@@ -11,11 +11,12 @@ from hybrid_tf.faces.geometry import CANVAS_HEIGHT, CANVAS_WIDTH
 from hybrid_tf.verdict import Aligned, Face
 
 FORMAT_VERSION = 1
-_MAGIC = b"hybridtf"
+MAGIC = b"hybridtf"
 # The magic, the format version, the model's fingerprint, and the length of the vector.
-_HEADER = struct.Struct("<8sH32sI")
+HEADER = struct.Struct("<8sH32sI")
+# Adler-32, which the SavedModel can compute too.
 _CHECKSUM = struct.Struct("<I")
-_FACE = np.dtype(
+FACE_FIELDS = np.dtype(
     [
         ("box", "<i4", 4),
         ("count", "<i4"),
@@ -25,7 +26,7 @@ _FACE = np.dtype(
         ("confidence", "<f8"),
     ]
 )
-_ALIGNED = np.dtype([("image", "u1", (CANVAS_HEIGHT, CANVAS_WIDTH, 3)), ("landmarks", "<f4", (5, 2))])
+ALIGNED_FIELDS = np.dtype([("image", "u1", (CANVAS_HEIGHT, CANVAS_WIDTH, 3)), ("landmarks", "<f4", (5, 2))])
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +58,9 @@ class Template:
         >>> len(verifier.encode("hopper.jpg").to_bytes()) // 1000
         90
         """
-        header = _HEADER.pack(_MAGIC, FORMAT_VERSION, bytes.fromhex(self.model), len(self.vector))
+        header = HEADER.pack(MAGIC, FORMAT_VERSION, bytes.fromhex(self.model), len(self.vector))
         content = header + self.vector.astype("<f4").tobytes() + pack_face(self.face)
-        return content + _CHECKSUM.pack(zlib.crc32(content))
+        return content + _CHECKSUM.pack(zlib.adler32(content))
 
     @classmethod
     def from_bytes(cls, stored: bytes | bytearray | memoryview) -> "Template":
@@ -72,20 +73,20 @@ class Template:
         Raises:
             TemplateError: The bytes are no template, are damaged, or come from a newer release.
         """
-        if not isinstance(stored, bytes | bytearray | memoryview) or stored[: len(_MAGIC)] != _MAGIC:
+        if not isinstance(stored, bytes | bytearray | memoryview) or stored[: len(MAGIC)] != MAGIC:
             raise TemplateError("not a template; give the bytes that Template.to_bytes returned")
         damaged = TemplateError("the template is damaged; restore it, or encode its photo again")
         content, checksum = bytes(stored[: -_CHECKSUM.size]), stored[-_CHECKSUM.size :]
-        if len(content) < _HEADER.size:
+        if len(content) < HEADER.size:
             raise damaged
-        _, version, model, length = _HEADER.unpack_from(content)
+        _, version, model, length = HEADER.unpack_from(content)
         if version > FORMAT_VERSION:
             raise TemplateError(
                 f"the template has the newer format {version}, or is damaged; upgrade hybrid-tf"
             )
-        vector, face = content[_HEADER.size :][: 4 * length], content[_HEADER.size + 4 * length :]
-        is_whole = len(face) in (_FACE.itemsize, _FACE.itemsize + _ALIGNED.itemsize)
-        if not is_whole or checksum != _CHECKSUM.pack(zlib.crc32(content)):
+        vector, face = content[HEADER.size :][: 4 * length], content[HEADER.size + 4 * length :]
+        is_whole = len(face) in (FACE_FIELDS.itemsize, FACE_FIELDS.itemsize + ALIGNED_FIELDS.itemsize)
+        if not is_whole or checksum != _CHECKSUM.pack(zlib.adler32(content)):
             raise damaged
         return cls(unpack_face(face), np.frombuffer(vector, "<f4"), model.hex())
 
@@ -98,15 +99,15 @@ class Template:
 
 def pack_face(face: Face) -> bytes:
     fields = face.box, face.count, face.landmarks, face.quality, face.flaw or "", face.confidence
-    described = np.array(fields, _FACE).tobytes()
-    return described + (np.array(tuple(face.aligned), _ALIGNED).tobytes() if face.aligned else b"")
+    described = np.array(fields, FACE_FIELDS).tobytes()
+    return described + (np.array(tuple(face.aligned), ALIGNED_FIELDS).tobytes() if face.aligned else b"")
 
 
 def unpack_face(packed: bytes) -> Face:
     box, count, landmarks, quality, flaw, confidence = (
-        part.tolist() for part in np.frombuffer(packed, _FACE, 1)[0]
+        part.tolist() for part in np.frombuffer(packed, FACE_FIELDS, 1)[0]
     )
-    pixels = np.frombuffer(packed, _ALIGNED, offset=_FACE.itemsize)
+    pixels = np.frombuffer(packed, ALIGNED_FIELDS, offset=FACE_FIELDS.itemsize)
     aligned = Aligned(pixels["image"][0], pixels["landmarks"][0]) if len(pixels) else None
     return Face(
         tuple(box), count, tuple(map(tuple, landmarks)), quality, flaw.decode() or None, confidence, aligned

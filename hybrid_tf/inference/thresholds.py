@@ -1,11 +1,15 @@
 """Deciding: which threshold applies, and whether a probability passes it."""
 
 import numbers
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from hybrid_tf.errors import HybridTFError
-from hybrid_tf.model.calibration import check_rate
+from hybrid_tf.model.calibration import advice_on_rates, check_rate
 from hybrid_tf.model.info import ModelInfo
+
+# The share of unknown faces that are matched, where the user gives none.
+IDENTIFY_FAR, SEARCH_FAR = 0.01, 0.05
 
 
 def is_same(probability: Any, threshold: Any) -> Any:
@@ -36,10 +40,44 @@ def threshold_for_best_of(info: ModelInfo, comparisons: int, single: float, ceil
     return max(single, ceiling * comparisons * single / (comparisons * single + 1 - single))
 
 
-def threshold_for_search(info: ModelInfo, faces: int, far: float, ceiling: float) -> float:
-    """The threshold that any of `faces` impostors passes in about the share `far` of searches."""
-    check_rate(far)
-    if info.calibration and info.calibration.lowest_rate < 0.5:
-        return max(info.threshold, info.calibration.extrapolated_threshold(far / faces, ceiling))
-    # The odds must make up for one chance in `faces`.
-    return max(info.threshold, ceiling * faces / (faces + 1))
+class SearchThreshold(NamedTuple):
+    """`caveat` is what the user must be told where the value is not a measured one."""
+
+    value: float
+    caveat: str | None = None
+
+
+def threshold_for_search(
+    info: ModelInfo, count: int, kind: str, far: float | None, default: float, ceiling: Callable[[], float]
+) -> SearchThreshold:
+    """The threshold at which an unknown face matches any of `count` others in the share `far` of searches.
+
+    A `far` that the calibration cannot support is refused. The `default` is then estimated, with a caveat.
+
+    Args:
+        kind: What the others are, in the plural.
+        ceiling: Gives the highest probability that the model gives.
+    """
+    check_rate(rate := default if far is None else far)
+    count, calibration = max(count, 1), info.calibration
+    if calibration and calibration.supports(rate / count):
+        return SearchThreshold(max(info.threshold, calibration.threshold(rate / count)))
+    if far is not None:
+        if not calibration:
+            info.threshold_at(far)  # Refuses any rate.
+        assert calibration
+        raise HybridTFError(
+            f"false-accept rate {far:g}: this model's {calibration.pairs:,} calibration pairs are too few to "
+            f"hold it among {count:,} {kind}; {advice_on_rates(count * calibration.lowest_rate)}"
+        )
+    if calibration and calibration.lowest_rate < 0.5:
+        return SearchThreshold(
+            max(info.threshold, calibration.extrapolated_threshold(rate / count, ceiling())),
+            f"The threshold is extrapolated: this model's calibration holds a rate of {rate:g} among at most "
+            f"{int(rate / calibration.lowest_rate):,} {kind}. Strangers may be matched more often.",
+        )
+    return SearchThreshold(
+        # The odds must make up for one chance in `count`.
+        max(info.threshold, ceiling() * count / (count + 1)),
+        "The threshold is a cautious rule, as this model has no calibration; run hybrid-tf calibrate.",
+    )

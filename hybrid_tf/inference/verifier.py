@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from hybrid_tf.errors import HybridTFError, PhotoError
-from hybrid_tf.faces.selection import clear_faces, faces_in, select_faces
+from hybrid_tf.faces.selection import faces_in, usable_faces
 from hybrid_tf.inference.matching import best_matches
 from hybrid_tf.inference.pair_stream import encoded_batches
 from hybrid_tf.inference.scorer import Scorer
@@ -105,7 +105,7 @@ class Verifier:
                 neither, it is 0.5.
             faces: What to do when a photo shows several faces: take the most "prominent", demand just
                 "one", or take the "best" match. The last raises the threshold for its many comparisons.
-            explain: Where to write a PNG of both faces and each region's vote.
+            explain: Where to write a PNG of both faces, with the parts that moved the verdict.
 
         Raises:
             PhotoError: A photo cannot be read, or has too many faces, none (NoFaceError), or one that
@@ -114,12 +114,13 @@ class Verifier:
         """
         threshold = self._threshold(far, threshold, faces)
         (first, found_a), (second, found_b) = self._templates(a, 0, faces), self._templates(b, 1, faces)
-        [(result, scores)] = best_matches(self.scorer, [(first, second)], threshold)
+        [result] = best_matches(self.scorer, [(first, second)], threshold)
         if explain is not None:
-            from hybrid_tf.inference.explanation import draw_explanation  # Matplotlib is slow to import.
+            from hybrid_tf.inference import explanation, explanation_picture  # Matplotlib is slow to import.
 
             shown = [found[found.index(x)] for found, x in zip((found_a, found_b), result.faces, strict=True)]
-            draw_explanation(Path(explain), result, shown, scores, self.info.architecture.regions)
+            explained = explanation.explain(self.scorer, result, shown)
+            explanation_picture.draw_explanation(Path(explain), result, explained)
         return result
 
     def verify_many(
@@ -147,13 +148,18 @@ class Verifier:
         def outcomes() -> Iterator[Result | PhotoError]:
             for batch in encoded_batches(scorer, pairs, faces):
                 matches = best_matches(scorer, [x for x in batch if not isinstance(x, PhotoError)], single)
-                yield from (x if isinstance(x, PhotoError) else next(matches).result for x in batch)
+                yield from (x if isinstance(x, PhotoError) else next(matches) for x in batch)
 
         return outcomes()
 
     @property
     def info(self) -> ModelInfo:
         return self.scorer.info
+
+    @property
+    def name(self) -> str:
+        """What results call the model."""
+        return self.scorer.name
 
     def _threshold(self, far: float | None, threshold: float | None, faces: FaceChoice) -> float:
         if faces not in get_args(FaceChoice):
@@ -168,7 +174,7 @@ class Verifier:
         try:
             if isinstance(subject, Face | Template):
                 return [template_of(scorer, subject)], self.detect(subject)
-            faces = clear_faces(select_faces(faces_in(subject, ""), choice, ""), "")
+            faces = usable_faces(subject, choice, "")
             return scorer.encode(faces), faces
         except PhotoError as error:
             raise named(error, name_of(subject), position) from None

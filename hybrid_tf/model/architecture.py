@@ -101,7 +101,7 @@ class Architecture:
     def identity_signals(self) -> int:
         """How many of the RBMs' inputs come from the identity branch."""
         if isinstance(self.identity, Embedder):
-            return 4
+            return 5
         return (12 if self.identity.guarded else 1) if self.identity else 0
 
     @property

@@ -23,6 +23,10 @@ def _odds(probabilities: Any) -> Any:
     return (probabilities + _LEAST) / (1 - probabilities + _LEAST)
 
 
+def log_odds(probabilities: Any) -> Any:
+    return np.log(_odds(probabilities))
+
+
 @dataclass(frozen=True)
 class Rescaling:
     """Platt's scaling: the new log-odds are `slope` × the old + `offset`."""
@@ -40,7 +44,7 @@ class Rescaling:
         counts = np.where(same, np.sum(same), np.sum(~same))
         # Platt's soft targets keep the slope finite where no pair is wrong.
         targets = np.where(same, counts + 1, 1) / (counts + 2)
-        inputs, line = np.stack([np.log(_odds(probabilities)), np.ones(len(same))], axis=1), np.zeros(2)
+        inputs, line = np.stack([log_odds(probabilities), np.ones(len(same))], axis=1), np.zeros(2)
         for _ in range(50):
             fitted = (1 + np.tanh(inputs @ line / 2)) / 2
             curvature = (inputs.T * fitted * (1 - fitted) / counts) @ inputs
@@ -71,12 +75,20 @@ class Calibration:
     @classmethod
     def _rounded(cls, people: int, ranks: np.ndarray, probabilities: np.ndarray) -> "Calibration":
         # Upwards, so that no further pair exceeds one.
-        return cls(people, tuple(ranks.tolist()), tuple((np.ceil(1e8 * probabilities.astype(float)) / 1e8).tolist()))
+        return cls(
+            people, tuple(ranks.tolist()), tuple((np.ceil(1e8 * probabilities.astype(float)) / 1e8).tolist())
+        )
 
-    def at_least_as_strict_as(self, other: "Calibration", pairs: int) -> "Calibration":
-        """Has the higher threshold of the two, for every rate that so many `pairs` can place."""
+    def at_least_as_strict_as(self, other: "Calibration", pairs: int, margin: int = 1) -> "Calibration":
+        """Has the higher threshold of the two, for every rate that so many `pairs` can place.
+
+        The other's pairs are held to a rate that is `margin` times lower.
+        """
         ranks = _ranks(pairs)
-        both = [each._at_ranks(ranks * each.pairs // pairs) for each in (self, other)]
+        both = (
+            self._at_ranks(ranks * self.pairs // pairs),
+            other._at_ranks(ranks * other.pairs // pairs // margin),
+        )
         return self._rounded(self.people, ranks, np.maximum(*both))
 
     def _at_ranks(self, ranks: Any) -> Any:

@@ -12,8 +12,8 @@ from hybrid_tf.model.embedders.graph import WEIGHT_PREFIX, Embedder
 from hybrid_tf.model.embedders.network import EmbedderNetwork
 from hybrid_tf.model.part import Part
 
-# A face's nearness to the clean cohort and to the poor one, and how far its condition seems to have moved it.
-_EVIDENCE = 3
+# A face's nearness to the clean cohort and to the poor one, its drift, and its novelty.
+_EVIDENCE = 4
 _CLUSTERS, _NEAREST_CLUSTERS, _MIN_FACES_PER_CLUSTER = 256, 3, 4
 _RIDGE = 0.05
 # The few faces of a small collection hardly differ in these measures.
@@ -24,7 +24,7 @@ _MARGIN = 2.7
 
 @keras.saving.register_keras_serializable("hybrid_tf")
 class EmbedderSignal(Part, keras.Layer):
-    """Gives the RBMs four signals [B, 4]: the likeness of two embeddings, and the faces' mean evidence.
+    """Gives the RBMs five signals [B, 5]: the likeness of two embeddings, and the faces' mean evidence.
 
     The inputs are as for IdentitySignal. A face's vector is its embedding, of unit length, and then its
     evidence, from which the RBMs learn to ask more of a common or a poor face.
@@ -43,11 +43,14 @@ class EmbedderSignal(Part, keras.Layer):
             "centre": (self._width,),
             # A linear estimate, from the network's inner activations, of how far a condition moves a face.
             "drift": (self.network.summary_size,),
+            # Novelty is how far those activations are from clean faces'. It also finds untrained conditions.
+            "summary_scaling": (2, self.network.summary_size),
             "likeness_scaling": (2,),
             "evidence_scaling": (2, _EVIDENCE),
         }
         self._fitted = {
-            name: self.add_weight(shape, "zeros", trainable=False, name=name) for name, shape in shapes.items()
+            name: self.add_weight(shape, "zeros", trainable=False, name=name)
+            for name, shape in shapes.items()
         }
         self.built = True
 
@@ -73,7 +76,9 @@ class EmbedderSignal(Part, keras.Layer):
         for cohort in ops.unstack(ops.convert_to_tensor(self._fitted["cohorts"])):
             nearness = 2 * ops.matmul(embeddings, ops.transpose(cohort)) - ops.sum(ops.square(cohort), axis=1)
             columns.append(ops.mean(ops.top_k(nearness, _NEAREST_CLUSTERS)[0], axis=1))
-        return ops.stack([*columns, ops.sum(summaries * self._fitted["drift"], axis=1)], axis=1)
+        scaling = self._fitted["summary_scaling"]
+        novelty = ops.log(ops.mean(ops.square((summaries - scaling[0]) / scaling[1]), axis=1) + 1e-3)
+        return ops.stack([*columns, ops.sum(summaries * self._fitted["drift"], axis=1), novelty], axis=1)
 
     def compare(self, a: Any, b: Any) -> Any:
         width, scaling = self._width, self._fitted["likeness_scaling"]
@@ -86,10 +91,12 @@ class EmbedderSignal(Part, keras.Layer):
     def pooled(self, vectors: np.ndarray) -> np.ndarray:
         """One vector for several of one person, which strangers match no more often than they do one."""
         centre, mean = self._fitted["centre"].numpy(), vectors.mean(axis=0)
-        # A mean lies nearer to everyone, so it is moved back out to where the faces lie.
         radius = np.linalg.norm(vectors[:, : self._width] - centre, axis=1).mean()
         offset = mean[: self._width] - centre
-        return np.concatenate([centre + offset * radius / np.linalg.norm(offset), mean[self._width :]])
+        # A mean lies nearer to everyone. Moved back out only to where the faces lie, it is still matched by
+        # twice as many strangers as one face is, so the stretch is squared.
+        stretch = ((radius + 1e-6) / (np.linalg.norm(offset) + 1e-6)) ** 2
+        return np.concatenate([centre + stretch * offset, mean[self._width :]])
 
     def search_keys(self, vectors: np.ndarray) -> np.ndarray:
         """Rows [N, D + 1] whose product with a face's embedding and a 1 orders them by likeness to it."""
@@ -109,6 +116,8 @@ class EmbedderSignal(Part, keras.Layer):
         self._fitted["cohorts"].assign([_cluster_centres(clean), _cluster_centres(spoiled)])
         self._fitted["centre"].assign(clean.mean(axis=0))
         self._fitted["drift"].assign(_ridge_weights(summaries, drifts))
+        usual = summaries[: len(people)]
+        self._fitted["summary_scaling"].assign(np.stack([usual.mean(axis=0), _deviations(usual)]))
 
         a, b = np.random.default_rng(0).integers(len(people), size=(2, 20_000))
         strangers = np.linalg.norm(clean[a] - clean[b], axis=1)[people[a] != people[b]]
@@ -138,8 +147,13 @@ def _cluster_centres(points: np.ndarray) -> np.ndarray:
     return np.resize(centres, (_CLUSTERS, points.shape[1]))
 
 
+def _deviations(columns: np.ndarray) -> np.ndarray:
+    """Not near zero, even for a channel that never fires."""
+    return columns.std(axis=0) + 0.01 * columns.std() + 1e-4
+
+
 def _ridge_weights(inputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    deviations = inputs.std(axis=0) + 0.01 * inputs.std() + 1e-6
+    deviations = _deviations(inputs)
     scaled = (inputs - inputs.mean(axis=0)) / deviations
     gram = scaled.T @ scaled + _RIDGE * max(len(inputs), 10 * inputs.shape[1]) * np.eye(inputs.shape[1])
     return np.linalg.solve(gram, scaled.T @ targets) / deviations

@@ -17,7 +17,14 @@ from hybrid_tf.layers import ClassificationRBM
 from hybrid_tf.model.architecture import Architecture
 from hybrid_tf.model.embedder_signal import EmbedderSignal
 from hybrid_tf.model.embedders.graph import WEIGHT_PREFIX
-from hybrid_tf.model.folder import Weights, damaged_weights, fingerprint_of, read_weights, with_embedder_weights, write_model_folder
+from hybrid_tf.model.folder import (
+    Weights,
+    damaged_weights,
+    fingerprint_of,
+    read_weights,
+    with_embedder_weights,
+    write_model_folder,
+)
 from hybrid_tf.model.guarded_identity import GuardedIdentitySignal
 from hybrid_tf.model.heads import Classifier, Heads, same_probability
 from hybrid_tf.model.identity import IdentitySignal

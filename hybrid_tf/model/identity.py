@@ -24,7 +24,9 @@ class IdentitySignal(Part, keras.Layer):
     def __init__(self, architecture: Architecture, **kwargs: Any) -> None:
         super().__init__(**kwargs | {"trainable": False})
         if not isinstance(architecture.identity, Identity):
-            raise ValueError(f"Expected an architecture with an identity signal. Received: {architecture.identity}")
+            raise ValueError(
+                f"Expected an architecture with an identity signal. Received: {architecture.identity}"
+            )
         self.architecture, self._settings = architecture, architecture.identity
         self.output_shape = (None, architecture.identity_signals)
         self.build(None)

@@ -5,6 +5,7 @@ import tensorflow as tf
 from hybrid_tf.faces import mtcnn
 from hybrid_tf.faces.geometry import ANCHORS
 from hybrid_tf.serving.decoding import first_fault
+from hybrid_tf.serving.signatures import FACE, LANDMARKS, NO_FACE
 
 _TYPICAL_LANDMARKS = (*ANCHORS[:2], (80.0, 98.0), (61.0, 121.0), (99.0, 121.0))
 # In pixels, about twice the most seen in LFW: of an anchored point, and of any landmark.
@@ -14,6 +15,7 @@ _BOXES = ((28, 38, 104), (18, 26, 124), (6, 14, 148))
 _MIN_CONFIDENCE = 0.5
 
 
+@tf.function(input_signature=[FACE, LANDMARKS], autograph=False)
 def face_fault(face: tf.Tensor, landmarks: tf.Tensor) -> tf.Tensor:
     """Why uint8 [176, 160, 3] with landmarks [5, 2] is no aligned face, or ""."""
     anchored = tf.stack([landmarks[0], landmarks[1], (landmarks[3] + landmarks[4]) / 2])
@@ -23,7 +25,7 @@ def face_fault(face: tf.Tensor, landmarks: tf.Tensor) -> tf.Tensor:
     return first_fault(
         (tf.reduce_all(face == face[0, 0]), "blank face"),
         (~is_possible, "impossible landmarks"),
-        (_confidence(face) < _MIN_CONFIDENCE, "no face found"),
+        (_confidence(face) < _MIN_CONFIDENCE, NO_FACE),
     )
 
 

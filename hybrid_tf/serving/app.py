@@ -1,94 +1,87 @@
-"""The HTTP routes of `hybrid-tf serve`: TensorFlow Serving's, and the page."""
+"""The web application of `hybrid-tf serve`: its routes, its page, and the form of its errors."""
 
 import asyncio
-import functools
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
+from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
-from google.protobuf.json_format import MessageToDict
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from hybrid_tf.serving import rest
-from hybrid_tf.serving.hosts import AllowedHosts
-from hybrid_tf.serving.loaded import LoadedModel
-from hybrid_tf.serving.preview import preview
-from hybrid_tf.serving.warm_up import MODEL_NAME
+from hybrid_tf import __version__
+from hybrid_tf.errors import GalleryError, HybridTFError, NotEnrolledError
+from hybrid_tf.inference.gallery import Gallery
+from hybrid_tf.inference.verifier import Verifier
+from hybrid_tf.serving.access import Access
+from hybrid_tf.serving.embedded import EmbeddedModel
+from hybrid_tf.serving.gallery_routes import gallery_routes
+from hybrid_tf.serving.serving_routes import PREFIXES, serving_routes
+from hybrid_tf.serving.verifying_routes import verifying_routes
 from hybrid_tf.serving.work_queue import WorkQueue
 
-_VERSION = "1"
 _PAGE = Path(__file__).with_name("page")
 _PAGE_POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"
 _DRAIN_SECONDS = 5
 
 
-def create_app(model: LoadedModel, queue: WorkQueue, hosts: AllowedHosts) -> FastAPI:
+def create_app(
+    verifier: Verifier, far: float | None, gallery: Gallery | None, queue: WorkQueue, access: Access
+) -> FastAPI:
+    """It is warm once this returns."""
+    handlers: Any = dict.fromkeys((HTTPException, HybridTFError, RequestValidationError), _as_error)
     # FastAPI's own documentation pages load scripts from elsewhere.
-    app = FastAPI(openapi_url=None, exception_handlers={HTTPException: _as_error})
-    app.add_middleware(_guarded, hosts)
-    routes = APIRouter(dependencies=[Depends(_check_model)])
+    app = FastAPI(
+        title="hybrid-tf", version=__version__, docs_url=None, redoc_url=None, exception_handlers=handlers
+    )
+    app.add_middleware(_guarded, access)
 
-    @routes.post(":predict")
-    async def predict(request: Request) -> Response:
-        return await queue.run(request, functools.partial(rest.predict, model))
-
-    @routes.get("/metadata")
-    async def metadata() -> Any:
-        signatures = {
-            name: MessageToDict(
-                each, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
-            )
-            for name, each in model.signatures.items()
-        }
-        return {
-            "model_spec": {"name": MODEL_NAME, "signature_name": "", "version": _VERSION},
-            "metadata": {"signature_def": {"signature_def": signatures}},
-        }
-
-    @routes.get("")
-    async def status() -> Any:
-        ok = {"error_code": "OK", "error_message": ""}
-        return {"model_version_status": [{"version": _VERSION, "state": "AVAILABLE", "status": ok}]}
-
-    @app.get("/")
+    @app.get("/", include_in_schema=False)
     async def page() -> Response:
         return FileResponse(_PAGE / "index.html", headers={"Content-Security-Policy": _PAGE_POLICY})
 
-    @app.post("/preview")
-    async def page_preview(request: Request) -> Response:
-        return await queue.run(request, lambda body, _: preview(bytes(body)))
-
-    for prefix in ("/v1/models/{name}", "/v1/models/{name}/versions/{version}"):
-        app.include_router(routes, prefix=prefix)
+    # This only describes the token. `Access` checks it, before any body is read.
+    token = [Depends(HTTPBearer(auto_error=False))]
+    app.include_router(verifying_routes(verifier, far, queue), dependencies=token)
+    if gallery:
+        app.include_router(gallery_routes(gallery, verifier.name, queue), dependencies=token)
+    signatures = serving_routes(EmbeddedModel(verifier, verifier.info.threshold_at(far)), queue)
+    for prefix in PREFIXES:
+        app.include_router(signatures, prefix=prefix)
     app.mount("/page", StaticFiles(directory=_PAGE))
     return app
 
 
-def _guarded(app: ASGIApp, hosts: AllowedHosts) -> ASGIApp:
+def _guarded(app: ASGIApp, access: Access) -> ASGIApp:
     async def guard(scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
-        refusal = hosts.refusal(request.headers.get("host"), request.headers.get("origin"))
-        if not refusal:
+        host, origin, authorization = map(request.headers.get, ("host", "origin", "authorization"))
+        if not (refusal := access.refusal(scope["path"], host, origin, authorization or "")):
             return await app(scope, receive, send)
         # A client that is still sending would get a broken pipe in place of the message.
         with suppress(TimeoutError, ClientDisconnect):
             async with asyncio.timeout(_DRAIN_SECONDS):
                 async for _ in request.stream():
                     pass
-        await JSONResponse({"error": refusal}, 403)(scope, receive, send)
+        headers = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else {}
+        await JSONResponse({"error": refusal.message}, refusal.status, headers)(scope, receive, send)
 
     return guard
 
 
-async def _check_model(request: Request) -> None:
-    if (request.path_params["name"], request.path_params.get("version", _VERSION)) != (MODEL_NAME, _VERSION):
-        raise HTTPException(404, f"no such model; this server has {MODEL_NAME}, version {_VERSION}")
-
-
 async def _as_error(_: Request, error: Any) -> Response:
-    return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+    if isinstance(error, HTTPException):
+        return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        message = (
+            f"{'.'.join(map(str, first['loc'][1:2]))}: {first['msg']}; /openapi.json describes each route"
+        )
+        return JSONResponse({"error": message}, 400)
+    status = {NotEnrolledError: 404, GalleryError: 503}.get(type(error), 400)
+    return JSONResponse({"error": str(error)}, status)

@@ -45,5 +45,10 @@ def from_hex(text: tf.Tensor) -> tf.Tensor:
     codes = tf.cast(tf.io.decode_raw(tf.strings.regex_replace(text, "[^0-9a-fA-F]", ""), tf.uint8), tf.int32)
     digits = codes % 16 + 9 * (codes // 64)
     pairs = tf.reshape(digits[: tf.size(digits) // 2 * 2], (-1, 2))
+    return as_text(16 * pairs[:, 0] + pairs[:, 1])
+
+
+def as_text(values: tf.Tensor) -> tf.Tensor:
+    """The string of a vector of byte values."""
     every_byte = [bytes([value]) for value in range(256)]
-    return tf.strings.reduce_join(tf.gather(every_byte, 16 * pairs[:, 0] + pairs[:, 1]), axis=0)
+    return tf.strings.reduce_join(tf.gather(every_byte, tf.cast(values, tf.int32)), axis=0)

@@ -7,7 +7,7 @@ import tensorflow as tf
 from hybrid_tf.faces import mtcnn
 from hybrid_tf.inference.scorer import Scorer
 from hybrid_tf.model.hybrid import Hybrid
-from hybrid_tf.serving.graph import Served, signatures
+from hybrid_tf.serving.graph import Served
 from hybrid_tf.serving.warm_up import write_warm_up
 from hybrid_tf.storage import staged
 
@@ -17,11 +17,12 @@ def export(model: Hybrid, folder: Path, far: float | None = None) -> Path:
     versions = [int(path.name) for path in folder.glob("*") if path.name.isdecimal()]
     target = folder / str(max(versions, default=0) + 1)
     with staged(target) as draft:
-        root = Served(Scorer(model), model.info.threshold_at(far))
+        scorer = Scorer(model)
+        root = Served(scorer, scorer.info.threshold_at(far))
         options = tf.saved_model.SaveOptions(namespace_whitelist=[], experimental_custom_gradients=False)
-        tf.saved_model.save(root, str(draft), signatures(root), options)
+        tf.saved_model.save(root, str(draft), root.signature_functions(), options)
         # The graph holds MTCNN's weights.
         (draft / "assets.extra").mkdir()
         (draft / "assets.extra" / "MTCNN_LICENSE").write_text(mtcnn.licence(), encoding="utf-8")
-        write_warm_up(draft)
+        write_warm_up(draft, scorer)
     return target

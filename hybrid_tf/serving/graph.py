@@ -5,156 +5,156 @@ from typing import Any
 
 import tensorflow as tf
 
-from hybrid_tf.faces.alignment import FACES_SPEC, PHOTO_SPEC
 from hybrid_tf.faces.detector import blank_faces, find_faces, first_face
 from hybrid_tf.faces.quality import FLAWS, assess
 from hybrid_tf.inference.scorer import Scorer
 from hybrid_tf.inference.thresholds import is_same
+from hybrid_tf.serving import templates
 from hybrid_tf.serving.aligned_faces import face_fault
-from hybrid_tf.serving.decoding import FILE_SPEC, check_file, decode
-
-OK = "ok"
-# JSON has no NaN to offer.
-UNSCORED = -1.0
+from hybrid_tf.serving.decoding import decode
+from hybrid_tf.serving.signatures import (
+    FACE,
+    LANDMARKS,
+    NO_FACE,
+    OK,
+    TEXT,
+    UNSCORED,
+    Signature,
+    poor_status,
+    signatures_of,
+)
 
 Outputs = dict[str, tf.Tensor]
 
-_TEXT = tf.TensorSpec([], tf.string)
-_FACE, _LANDMARKS = (tf.TensorSpec(spec.shape[1:], spec.dtype) for spec in FACES_SPEC)
-# One side of a pair: a photo's status, its number of faces, and the most prominent (else a blank).
-_SIDE = {
-    "status": _TEXT,
-    "count": tf.TensorSpec([], tf.int32),
-    "box": tf.TensorSpec([4]),
-    "face": _FACE,
-    "landmarks": _LANDMARKS,
-}
 
-
-def _clarity(face: tf.Tensor) -> tf.Tensor:
-    """The status of a face that was found."""
+def _clarity(face: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """The status and the quality of a face that was found."""
     quality, flaw = assess(face[None])
-    return tf.where(quality[0] > 0, OK, tf.gather([f"face is {name}" for name in FLAWS], flaw[0]))
+    return tf.where(quality[0] > 0, OK, tf.gather(list(map(poor_status, FLAWS)), flaw[0])), quality[0]
 
 
-@tf.function(input_signature=[_TEXT, PHOTO_SPEC], autograph=False)
-def _from_pixels(fault: tf.Tensor, photo: tf.Tensor) -> Outputs:
-    faces = tf.cond(fault == "", lambda: find_faces(photo), lambda: blank_faces(0))
-    count, first = tf.shape(faces.boxes)[0], first_face(faces)
-    status = tf.where(fault != "", fault, tf.where(count > 0, _clarity(first.images[0]), "no face found"))
-    return dict(zip(_SIDE, (status, count, first.boxes[0], first.images[0], first.landmarks[0]), strict=True))
-
-
-@tf.function(input_signature=[FILE_SPEC], autograph=False)
+@tf.function(input_signature=[TEXT], autograph=False)
 def _from_file(encoded: tf.Tensor) -> Outputs:
-    return _from_pixels(*decode(encoded))
-
-
-@tf.function(input_signature=[_FACE, _LANDMARKS], autograph=False)
-def _from_aligned(face: tf.Tensor, landmarks: tf.Tensor) -> Outputs:
-    fault = face_fault(face, landmarks)
-    status = tf.where(fault != "", fault, _clarity(face))
-    return dict(zip(_SIDE, (status, tf.constant(1), tf.zeros(4), face, landmarks), strict=True))
+    """A photo's status, its number of faces, and the most prominent (else a blank)."""
+    fault, photo = decode(encoded)
+    faces = tf.cond(fault == "", lambda: find_faces(photo), lambda: blank_faces(0))
+    count, first = tf.shape(faces.boxes)[0], (part[0] for part in first_face(faces))
+    side = dict(zip(("box", "face", "landmarks", "confidence", "photo_landmarks"), first, strict=True))
+    clarity, quality = _clarity(side["face"])
+    status = tf.where(fault != "", fault, tf.where(count > 0, clarity, NO_FACE))
+    return side | {"status": status, "count": count, "quality": quality}
 
 
 class Served(tf.Module):
-    """The export's root. It keeps the steps of a row, for the embedded server, which decodes with Pillow."""
+    """The export's root. Each public method answers one row of the signature that has its name."""
 
     def __init__(self, scorer: Scorer, threshold: float) -> None:
         super().__init__()
         self.weights = [weight.value for weight in scorer.model.weights]
-        # Traced now, because saving would trace them again and store every network twice.
-        self.check_file = check_file.get_concrete_function()
-        self.from_pixels = _from_pixels.get_concrete_function()
-        self.from_aligned = _from_aligned.get_concrete_function()
-        self.compare = _comparison(scorer, threshold).get_concrete_function()
+        self._scorer, self._threshold = scorer, threshold
+        encoded = {"face": FACE, "landmarks": LANDMARKS, "vector": tf.TensorSpec([scorer.dimensions])}
+        # Traced now, because saving would trace them again and store every network several times.
+        self._from_file = _from_file.get_concrete_function()
+        self._encoded = _traced(self._encode_face, TEXT, FACE, LANDMARKS)
+        self._compared = _traced(self._compare_faces, TEXT, *[encoded | {"status": TEXT}] * 2)
 
+    def _encode_face(self, status: tf.Tensor, face: tf.Tensor, landmarks: tf.Tensor) -> Outputs:
+        vector = tf.cond(
+            status == OK,
+            lambda: tf.reshape(self._scorer.embed(face[None], landmarks[None]), [self._scorer.dimensions]),
+            lambda: tf.zeros(self._scorer.dimensions),
+        )
+        return {"status": status, "face": face, "landmarks": landmarks, "vector": vector}
 
-def _comparison(scorer: Scorer, threshold: float) -> Any:
-    architecture = scorer.info.architecture
-    region_names = [region.name for region in architecture.regions]
-
-    @tf.function(input_signature=[_TEXT, _SIDE, _SIDE], autograph=False)
-    def compare(name: tf.Tensor, a: Outputs, b: Outputs) -> Outputs:
+    def _compare_faces(self, name: tf.Tensor, a: Outputs, b: Outputs) -> Outputs:
         """The status calls the sides `name`_a and `name`_b."""
+        scorer, architecture = self._scorer, self._scorer.info.architecture
         status = tf.where(b["status"] != OK, name + "_b: " + b["status"], OK)
         status = tf.where(a["status"] != OK, name + "_a: " + a["status"], status)
-        blanks = [
-            tf.constant(UNSCORED),
-            tf.zeros(len(region_names)),
-            tf.zeros(int(bool(architecture.identity))),
-        ]
+        sizes = len(architecture.regions), int(bool(architecture.identity))
+        blanks = [tf.constant(UNSCORED), *map(tf.zeros, sizes)]
 
         def scored() -> list[tf.Tensor]:
-            faces, landmarks = (tf.stack([a[key], b[key]]) for key in ("face", "landmarks"))
-            both = faces, landmarks, scorer.embed(faces, landmarks)
-            scores = scorer.score(
-                *(scorer.encoded(*(part[row : row + 1] for part in both)) for row in (0, 1))
+            sides = (
+                scorer.encoded(*(x[key][None] for key in ("face", "landmarks", "vector"))) for x in (a, b)
             )
+            scores = scorer.score(*sides)
             parts = scores.probability, scores.region_votes, scores.identity
             return [tf.reshape(part, blank.shape) for part, blank in zip(parts, blanks, strict=True)]
 
         probability, region_votes, identity = tf.cond(status == OK, scored, lambda: blanks)
         return {
             "probability": probability,
-            "same": is_same(tf.cast(probability, tf.float64), tf.constant(threshold, tf.float64)),
+            "same": is_same(tf.cast(probability, tf.float64), tf.constant(self._threshold, tf.float64)),
             "status": status,
-            "face_counts": tf.stack([a["count"], b["count"]]),
-            "boxes": tf.stack([a["box"], b["box"]]),
-            "region_names": tf.constant(region_names, tf.string),
             "region_votes": region_votes,
             "identity": identity,
         }
 
-    return compare
+    def _with_vector(self, side: Outputs) -> Outputs:
+        return self._encoded(side["status"], side["face"], side["landmarks"])
+
+    def explain(self, image_a: tf.Tensor, image_b: tf.Tensor) -> Outputs:
+        a, b = self._from_file(image_a), self._from_file(image_b)
+        regions = [region.name for region in self._scorer.info.architecture.regions]
+        return self._compared(tf.constant("image"), self._with_vector(a), self._with_vector(b)) | {
+            "face_counts": tf.stack([a["count"], b["count"]]),
+            "boxes": tf.stack([a["box"], b["box"]]),
+            "region_names": tf.constant(regions, tf.string),
+            "model": tf.constant(self._scorer.name),
+        }
+
+    serving_default = explain
+
+    def align(self, image: tf.Tensor) -> Outputs:
+        return self._from_file(image)
+
+    def aligned(self, *parts: tf.Tensor) -> Outputs:
+        def side(face: tf.Tensor, landmarks: tf.Tensor) -> Outputs:
+            fault = face_fault(face, landmarks)
+            return self._encoded(tf.where(fault != "", fault, _clarity(face)[0]), face, landmarks)
+
+        return self._compared(tf.constant("face"), side(*parts[:2]), side(*parts[2:]))
+
+    def encode(self, image: tf.Tensor) -> Outputs:
+        side = self._from_file(image)
+        packed = templates.pack(self._scorer, side, self._with_vector(side)["vector"])
+        return side | {"template_bytes": tf.where(side["status"] == OK, packed, "")}
+
+    def compare(self, *stored: tf.Tensor) -> Outputs:
+        unpacked = (templates.unpack(self._scorer, each) for each in stored)
+        sides = (side | {"status": tf.where(fault != "", fault, OK)} for fault, side in unpacked)
+        return self._compared(tf.constant("template"), *sides)
+
+    def signature_functions(self) -> dict[str, Any]:
+        described = signatures_of(self._scorer.info.architecture)
+        return {name: _row_by_row(getattr(self, name), each) for name, each in described.items()}
 
 
-def signatures(served: Served) -> dict[str, Any]:
-    def verdict(outputs: Outputs) -> Outputs:
-        return {name: outputs[name] for name in ("probability", "same", "status")}
-
-    def explain(image_a: tf.Tensor, image_b: tf.Tensor) -> Outputs:
-        return served.compare(tf.constant("image"), _from_file(image_a), _from_file(image_b))
-
-    def verify(image_a: tf.Tensor, image_b: tf.Tensor) -> Outputs:
-        return verdict(explain(image_a, image_b))
-
-    def align(image: tf.Tensor) -> Outputs:
-        side = _from_file(image)
-        return {name: side[name] for name in ("status", "face", "landmarks")}
-
-    def verify_aligned(*parts: tf.Tensor) -> Outputs:
-        a, b = _from_aligned(*parts[:2]), _from_aligned(*parts[2:])
-        return verdict(served.compare(tf.constant("face"), a, b))
-
-    photo, (face, landmarks) = tf.TensorSpec([None], tf.string), FACES_SPEC
-    return {
-        "serving_default": _row_by_row(verify, image_a=photo, image_b=photo),
-        "explain": _row_by_row(explain, image_a=photo, image_b=photo),
-        "align": _row_by_row(align, image=photo),
-        "aligned": _row_by_row(
-            verify_aligned, face_a=face, landmarks_a=landmarks, face_b=face, landmarks_b=landmarks
-        ),
-    }
+def _traced(function: Callable[..., Outputs], *specs: Any) -> Any:
+    return tf.function(function, autograph=False).get_concrete_function(*specs)
 
 
-def _row_by_row(answer: Callable[..., Outputs], **inputs: tf.TensorSpec) -> Any:
+def _row_by_row(answer: Callable[..., Outputs], signature: Signature) -> Any:
     """A signature that answers one row after another, so that memory does not grow with the request."""
-    specs = [tf.TensorSpec(spec.shape, spec.dtype, name) for name, spec in inputs.items()]
-    row = tf.function(answer, autograph=False).get_concrete_function(
-        *(tf.TensorSpec(spec.shape[1:], spec.dtype) for spec in specs)
-    )
-    outputs = {
-        name: tf.TensorSpec(output.shape, output.dtype) for name, output in row.structured_outputs.items()
-    }
+    specs = [tf.TensorSpec([None, *spec.shape], spec.dtype, name) for name, spec in signature.inputs.items()]
+
+    def row(*values: tf.Tensor) -> Outputs:
+        outputs = answer(*values)
+        return {name: tf.ensure_shape(outputs[name], spec.shape) for name, spec in signature.outputs.items()}
+
+    traced = _traced(row, *signature.inputs.values())
 
     @tf.function(input_signature=specs, autograph=False)
-    def signature(*columns: tf.Tensor) -> Outputs:
+    def whole(*columns: tf.Tensor) -> Outputs:
         rows = tf.stack([tf.shape(column)[0] for column in columns])
         check = tf.debugging.assert_equal(rows, rows[0], "every input must have as many rows")
         with tf.control_dependencies([check]):
             return tf.map_fn(
-                lambda each: row(*each), columns, fn_output_signature=outputs, parallel_iterations=2
+                lambda each: traced(*each),
+                columns,
+                fn_output_signature=signature.outputs,
+                parallel_iterations=2,
             )
 
-    return signature
+    return whole

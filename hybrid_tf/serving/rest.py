@@ -1,5 +1,6 @@
 """The JSON of TensorFlow Serving's REST API: a predict request to columns, and columns to its answer."""
 
+import base64
 import json
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,12 +11,12 @@ import tensorflow as tf
 from fastapi import HTTPException, Response
 
 from hybrid_tf.serving.b64 import read_file
-from hybrid_tf.serving.loaded import Columns, LoadedModel
+from hybrid_tf.serving.embedded import Columns, EmbeddedModel
 
 MAX_ROWS = 256
 
 
-def predict(model: LoadedModel, body: bytearray, client_left: Callable[[], bool]) -> Response:
+def predict(model: EmbeddedModel, body: bytearray, client_left: Callable[[], bool]) -> Response:
     """Answers rows (`instances`) with rows, and columns (`inputs`) with columns."""
     try:
         request = json.loads(body)
@@ -39,7 +40,7 @@ def predict(model: LoadedModel, body: bytearray, client_left: Callable[[], bool]
 
 
 def _plain(value: Any) -> Any:
-    return value.decode() if isinstance(value, bytes) else value.tolist()
+    return {"b64": base64.b64encode(value).decode()} if isinstance(value, bytes) else value.tolist()
 
 
 def _columns(request: dict[str, Any], specs: Any) -> Columns:
@@ -71,7 +72,7 @@ def _rows(name: str, values: Any) -> list[Any]:
 
 
 def _column(name: str, rows: list[Any], spec: Any) -> np.ndarray:
-    dtype, shape = tf.as_dtype(spec.dtype), tuple(tf.TensorShape(spec.tensor_shape)[1:])
+    dtype, shape = spec.dtype, tuple(spec.shape)
     if dtype == tf.string:
         try:
             return np.array(list(map(read_file, rows)), object)

@@ -9,8 +9,10 @@ from PIL import Image, ImageDraw, ImageFilter
 from tensorflow_serving.apis import prediction_log_pb2
 
 from hybrid_tf.faces.alignment import warp_to_canvas
+from hybrid_tf.inference.scorer import Scorer
+from hybrid_tf.serving.signatures import MODEL_NAME
+from hybrid_tf.verdict import Aligned, Face
 
-MODEL_NAME = "hybrid_tf"
 _FILE = "assets.extra/tf_serving_warmup_requests"
 _DRAWN_LANDMARKS = ((105, 115), (145, 115), (125, 140), (107, 161), (143, 161))
 
@@ -18,7 +20,7 @@ _DRAWN_LANDMARKS = ((105, 115), (145, 115), (125, 140), (107, 161), (143, 161))
 Request = tuple[str, dict[str, np.ndarray]]
 
 
-def _drawn_face() -> Image.Image:
+def drawn_face() -> Image.Image:
     """It is nobody's photo, and the detector takes it for a face, so it is scored."""
     image = Image.new("RGB", (250, 250), (120, 130, 140))
     draw = ImageDraw.Draw(image)
@@ -38,14 +40,18 @@ def _as_batch(image: Image.Image, image_format: str) -> np.ndarray:
     return np.array([file.getvalue()], object)
 
 
-def _requests() -> list[Request]:
-    image = _drawn_face()
+def _requests(scorer: Scorer) -> list[Request]:
+    image = drawn_face()
     photos = {"image_a": _as_batch(image, "JPEG"), "image_b": _as_batch(image, "PNG")}
     aligned = warp_to_canvas(
         tf.constant(np.asarray(image, np.float32)), tf.constant(_DRAWN_LANDMARKS, tf.float32)
     )
     face, landmarks = (part.numpy()[None] for part in aligned)
+    found = Face((0, 0, 1, 1), 1, _DRAWN_LANDMARKS, pixels=Aligned(face[0], landmarks[0]))
+    template = np.array([scorer.template(found, np.zeros(scorer.dimensions)).to_bytes()], object)
     return [
+        ("encode", {"image": photos["image_a"]}),
+        ("compare", {"template_a": template, "template_b": template}),
         ("explain", photos),
         ("align", {"image": photos["image_a"]}),
         ("aligned", {"face_a": face, "landmarks_a": landmarks, "face_b": face, "landmarks_b": landmarks}),
@@ -53,24 +59,12 @@ def _requests() -> list[Request]:
     ]
 
 
-def write_warm_up(export: Path) -> None:
+def write_warm_up(export: Path, scorer: Scorer) -> None:
     with tf.io.TFRecordWriter(str(export / _FILE)) as writer:
-        for signature, inputs in _requests():
+        for signature, inputs in _requests(scorer):
             log = prediction_log_pb2.PredictionLog()
             request = log.predict_log.request
             request.model_spec.name, request.model_spec.signature_name = MODEL_NAME, signature
             for name, values in inputs.items():
                 request.inputs[name].CopyFrom(tf.make_tensor_proto(values))
             writer.write(log.SerializeToString())
-
-
-def read_warm_up(export: Path) -> list[Request]:
-    records = tf.data.TFRecordDataset(str(export / _FILE)).as_numpy_iterator()
-    requests = (prediction_log_pb2.PredictionLog.FromString(each).predict_log.request for each in records)
-    return [
-        (
-            each.model_spec.signature_name,
-            {name: tf.make_ndarray(value) for name, value in each.inputs.items()},
-        )
-        for each in requests
-    ]

@@ -16,6 +16,8 @@ from hybrid_tf.training.run import Run
 
 _SPLIT = "calibration"
 _POOR_SHARE, _MAX_POOR_PAIRS, _MAX_POOR_FACES = 0.2, 6_000, 500
+# A rate must hold in the worst condition, which has several times the false accepts of the average one.
+_POOR_MARGIN = 3
 _PHOTOS_PER_PERSON, _MAX_FACES = 6, 4_000
 # Of more pairs, ConvNets score this many of the most alike, and as many of the others.
 _SCORED_BY_CONVNETS = 8_000
@@ -47,7 +49,7 @@ def calibrate(run: Run, model: Hybrid) -> None:
         count = min(math.ceil(_POOR_SHARE * len(pairs.same)), _MAX_POOR_PAIRS)
         pairs = poor.draw(count, rng, Mix(1, poor_genuine_share=0))
         calibration = calibration.at_least_as_strict_as(
-            _scored("Calibration, poor faces", scorer, poor, pairs, rng), calibration.pairs
+            _scored("Calibration, poor faces", scorer, poor, pairs, rng), calibration.pairs, _POOR_MARGIN
         )
     if inherited and not has_own:
         count = max(calibration.pairs, min(inherited.pairs, _MAX_INHERITED_PAIRS))
@@ -74,12 +76,16 @@ def _with_more_faces(run: Run, faces: FaceSplit) -> FaceSplit:
     return faces
 
 
-def _scored(title: str, scorer: Scorer, faces: FaceSplit, pairs: Pairs, rng: np.random.Generator) -> Calibration:
+def _scored(
+    title: str, scorer: Scorer, faces: FaceSplit, pairs: Pairs, rng: np.random.Generator
+) -> Calibration:
     vectors, weights = scorer.vectors(faces.images, faces.landmarks), np.ones(len(pairs.same))
     identity, count = scorer.model.identity, _SCORED_BY_CONVNETS
     if identity and scorer.model.convnets and len(weights) > 2 * count:
         # The strict thresholds lie among the most alike. A sample stands for the rest.
-        likeness = np.concatenate([identity.compare(vectors[a], vectors[b]) for a, b, _ in pairs.batches(count)])
+        likeness = np.concatenate(
+            [identity.compare(vectors[a], vectors[b]) for a, b, _ in pairs.batches(count)]
+        )
         order = np.argsort(-likeness[:, 0])
         weights = np.repeat([1, (len(order) - count) / count], count)
         pairs = pairs.take(np.concatenate([order[:count], rng.choice(order[count:], count, replace=False)]))

@@ -68,6 +68,8 @@ def _accuracy_and_separation(embeddings: np.ndarray, people: np.ndarray) -> tupl
     a, b = np.triu_indices(len(people), 1)
     cosines, same = (units @ units.T)[a, b].astype(np.float64), people[a] == people[b]
     genuine, impostors = cosines[same], np.sort(cosines[~same])
-    rates = np.searchsorted(impostors, genuine) / len(impostors) + np.mean(genuine[:, None] <= genuine, axis=1)
+    rates = np.searchsorted(impostors, genuine) / len(impostors) + np.mean(
+        genuine[:, None] <= genuine, axis=1
+    )
     spread = np.sqrt((genuine.var() + impostors.var()) / 2) + 1e-6
     return float(rates.max() / 2), float((genuine.mean() - impostors.mean()) / spread)

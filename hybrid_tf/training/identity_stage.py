@@ -83,9 +83,7 @@ def pair_comparer(signal: Signal, split: Split) -> Callable[[Pairs], np.ndarray]
     return compare
 
 
-def _of_every_face(
-    signal: Signal, function: Callable[[Any, Any], Any], split: Split
-) -> Iterator[np.ndarray]:
+def _of_every_face(signal: Signal, function: Callable[[Any, Any], Any], split: Split) -> Iterator[np.ndarray]:
     regions = signal.architecture.identity_regions
     specs = {region.name: tf.TensorSpec((None, *region.shape), tf.uint8) for region in regions}
     crop, traced = split.cropper(regions), tf.function(function, [specs, FACES_SPEC[1]], autograph=False)

@@ -59,9 +59,7 @@ class Run:
     def blank_model(self, **options: Any) -> Hybrid:
         """The recipe's model, for the stages to fill with what they train."""
         recipe = asdict(self.recipe) | {"seed": self.seed}
-        return Hybrid(
-            ModelInfo(self.architecture, recipe=recipe, data=self.data.provenance), **options
-        )
+        return Hybrid(ModelInfo(self.architecture, recipe=recipe, data=self.data.provenance), **options)
 
     @property
     def model_folder(self) -> Path:
@@ -83,7 +81,9 @@ class Run:
             if not path.exists():
                 write_json(path, {"format_version": FORMAT_VERSION, **settings})
         stored = self._stored_settings(path)
-        stored["recipe"] = asdict(replace(stored["recipe"], name=self.recipe.name))  # A name changes no result.
+        stored["recipe"] = asdict(
+            replace(stored["recipe"], name=self.recipe.name)
+        )  # A name changes no result.
         if changed := [key for key, value in settings.items() if stored.get(key) != value]:
             raise HybridTFError(
                 f"{self.folder}: this run was started with different settings ({', '.join(changed)}); "
@@ -94,7 +94,9 @@ class Run:
         """A run of format 1 keeps its recipe, though the built-in one of that name has since changed."""
         path = self.folder / "run.json"
         if path.exists() and (stored := self._stored_settings(path))["format_version"] == 1:
-            return replace(self, recipe=stored["recipe"]) if stored["recipe"].name == self.recipe.name else self
+            return (
+                replace(self, recipe=stored["recipe"]) if stored["recipe"].name == self.recipe.name else self
+            )
         return self
 
     def _stored_settings(self, path: Path) -> dict[str, Any]:

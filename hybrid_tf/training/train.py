@@ -9,6 +9,7 @@ from typing import Any
 import tensorflow as tf
 
 from hybrid_tf.data.sampling import TRAINING_SPLITS
+from hybrid_tf.data.seen import UNKNOWN_PEOPLE
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.model.calibration import Rescaling
 from hybrid_tf.model.hybrid import Hybrid
@@ -72,7 +73,9 @@ def _train_stages(run: Run, strategy: tf.distribute.Strategy) -> ModelInfo:
     tuned = fine_tune(run, strategy, model)
 
     validation = _validation_summary(convnets, rbms, tuned)
-    info = replace(model.info, validation=validation, seen=(*(parent.info.seen if parent else ()), seen))
+    # Whom a pretrained network has seen is not known.
+    inherited = parent.info.seen if parent else (UNKNOWN_PEOPLE,) if run.pretrained else ()
+    info = replace(model.info, validation=validation, seen=(*inherited, seen))
     if offset := run.recipe.log_odds_offset:
         info = replace(info, rescaling=Rescaling(1.0, offset))
     # The thresholds are placed with the weights as they will be stored.

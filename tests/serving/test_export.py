@@ -12,13 +12,12 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from tensorflow.python.framework import kernels, op_def_registry
-from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
+from tensorflow_serving.apis import predict_pb2, prediction_log_pb2, prediction_service_pb2_grpc
 
 from hybrid_tf import Verifier
 from hybrid_tf.model.info import ModelInfo
 from hybrid_tf.model.presets import BUNDLED_MODEL
 from hybrid_tf.serving.export import export
-from hybrid_tf.serving.warm_up import read_warm_up
 from tests.photo_kinds import STORED, corrupt, encoded, oriented
 from tests.support import ROOT, run
 
@@ -118,7 +117,14 @@ def test_what_align_returns_for_a_failed_photo_is_never_the_same(session, portra
 
 
 def test_warm_up_scores_a_face_through_every_signature(exported, session):
-    requests = dict(read_warm_up(exported))
+    records = tf.data.TFRecordDataset(
+        exported / "assets.extra/tf_serving_warmup_requests"
+    ).as_numpy_iterator()
+    logged = (prediction_log_pb2.PredictionLog.FromString(each).predict_log.request for each in records)
+    requests = {
+        each.model_spec.signature_name: {name: tf.make_ndarray(value) for name, value in each.inputs.items()}
+        for each in logged
+    }
     assert set(requests) == set(session.meta_graph.signature_def) - {"__saved_model_init_op"}
     for name, inputs in requests.items():
         answer = session(name, **inputs)

@@ -37,7 +37,9 @@ def read_dlib_resnet(content: bytes) -> Pretrained:
         shapes = np.array([graph.shapes[each] for each in branches])
         padded = [
             graph.pad(each, (0, 0, rows, columns), channels)
-            for each, (rows, columns, channels) in zip(branches, (shapes.max(0) - shapes).tolist(), strict=True)
+            for each, (rows, columns, channels) in zip(
+                branches, (shapes.max(0) - shapes).tolist(), strict=True
+            )
         ]
         x = graph.elementwise("relu", graph.elementwise("add", *padded))
     file.skip_to(b"fc_2")

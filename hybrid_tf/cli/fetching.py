@@ -1,0 +1,36 @@
+"""`hybrid-tf fetch`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hybrid_tf.errors import HybridTFError
+from hybrid_tf.model.embedders import dlib_file
+from hybrid_tf.model.presets import BUNDLED_MODEL, PRESETS
+
+
+def fetch(
+    preset: Annotated[str, typer.Argument(metavar="PRESET", help=f"The preset: {dlib_file.NAME}.")],
+    source: Annotated[
+        Path | None,
+        typer.Option(
+            "--from", metavar="FILE", help="Take the maker's .dat.bz2 or .dat file, and download nothing."
+        ),
+    ] = None,
+) -> None:
+    """Put a preset's weights in your cache folder, checked, and print their path.
+
+    Example: hybrid-tf fetch dlib_resnet
+    """
+    if preset not in PRESETS:
+        raise HybridTFError(f"{preset}: no such preset; choose {dlib_file.NAME}")
+    if preset != dlib_file.NAME:
+        typer.echo(f"{preset} comes with hybrid-tf, so there is nothing to fetch.", err=True)
+        print(BUNDLED_MODEL)
+        return
+    if source:
+        dlib_file.copy_dlib_file(source)
+    else:
+        dlib_file.dlib_file()
+    print(dlib_file.cached_path())

@@ -1,0 +1,48 @@
+"""An explanation as a PNG: both faces with the telling parts marked, and the probability on a scale."""
+
+from pathlib import Path
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from hybrid_tf.faces.geometry import CANVAS_HEIGHT, CANVAS_WIDTH
+from hybrid_tf.inference.explanation import Explanation
+from hybrid_tf.storage import staged
+from hybrid_tf.verdict import Result
+
+_SAME, _DIFFERENT = "#1c62a8", "#b3312b"
+
+
+def draw_explanation(path: Path, result: Result, explanation: Explanation) -> None:
+    figure = Figure(figsize=(10, 5.2), layout="constrained")
+    axes = figure.subplot_mosaic("ABP;SSS", height_ratios=(9, 1))
+    colour, parts = _SAME if result.same else _DIFFERENT, explanation.parts
+    for key, face, found in zip("AB", explanation.faces, result.faces, strict=True):
+        axes[key].imshow(face.image, extent=(0, CANVAS_WIDTH, CANVAS_HEIGHT, 0))
+        axes[key].set_title(f"Photo {key}" + (f", one of {found.count} faces" if found.count > 1 else ""))
+        axes[key].set_axis_off()
+        for part in parts:
+            for left, top, right, bottom in part.boxes:
+                alpha = 0.5 * part.share / (parts[0].share or 1)
+                axes[key].add_patch(
+                    Rectangle((left, top), right - left, bottom - top, fc=colour, alpha=alpha)
+                )
+    axes["P"].barh([part.name for part in parts], [100 * part.share for part in parts], color=colour)
+    axes["P"].set_title(f"Share of the {'likeness' if result.same else 'difference'}, %")
+    axes["P"].invert_yaxis()
+    _draw_scale(axes["S"], result, colour)
+    axes["S"].set_xlabel(f"{explanation.strangers}\n{explanation.summary}", labelpad=8)
+    verdict = "Same person" if result.same else "Different people"
+    figure.suptitle(
+        f"{verdict}: probability {result.probability:.4f}, by {result.model}", weight="bold", parse_math=False
+    )
+    with staged(path, private=True) as draft:
+        figure.savefig(draft, format="png", dpi=100)
+
+
+def _draw_scale(axes: Axes, result: Result, colour: str) -> None:
+    axes.barh(0, result.probability, color=colour)
+    axes.axvline(result.threshold, color="black", linewidth=2)
+    axes.set(xlim=(0, 1), yticks=[])
+    axes.secondary_xaxis("top").set_xticks([result.threshold], [f"threshold {result.threshold:.4g}"])

@@ -1,0 +1,44 @@
+// Calls to the server. Each ends, with an answer or with an error to show.
+
+import { find } from "./dom.js";
+
+const TIMEOUT_SECONDS = 60;
+// It stays in this page's memory only.
+let token = null;
+let asking = null;
+
+// Returns the answer's JSON, or { error, status, mayRetry }.
+export async function call(method, path, fields = null) {
+  const body = fields && new FormData();
+  for (const [name, value] of fields ?? []) body.append(name, ...[value].flat());
+  const [stop, used] = [new AbortController(), token];
+  const timer = setTimeout(() => stop.abort(), 1000 * TIMEOUT_SECONDS);
+  let response;
+  try {
+    const headers = used ? { Authorization: `Bearer ${used}` } : {};
+    response = await fetch(`v1/${path}`, { method, body, headers, signal: stop.signal, cache: "no-store" });
+    if (response.ok) return response.status === 204 ? {} : await response.json();
+  } catch {
+    const cause = stop.signal.aborted ? `within ${TIMEOUT_SECONDS} seconds` : "at all; check that it is running";
+    return { error: `The server did not answer ${cause}`, mayRetry: true };
+  } finally {
+    clearTimeout(timer);
+  }
+  const { status } = response;
+  if (status === 401 && (token !== used || (await askForToken()))) return call(method, path, fields);
+  const { error = `The server failed, with status ${status}` } = await response.json().catch(() => ({}));
+  return { error, status, mayRetry: status >= 500 || status === 401 || status === 408 };
+}
+
+function askForToken() {
+  const [dialog, input] = [find("#sign-in"), find("#sign-in input")];
+  asking ??= new Promise((resolve) => {
+    dialog.returnValue = input.value = "";
+    dialog.onclose = () => {
+      [asking, token] = [null, input.value.trim() || token];
+      resolve(dialog.returnValue === "ok");
+    };
+    dialog.showModal();
+  });
+  return asking;
+}

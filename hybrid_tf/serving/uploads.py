@@ -1,0 +1,53 @@
+"""What the routes that take uploaded photos share."""
+
+import asyncio
+import base64
+import io
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+import numpy as np
+from fastapi import APIRouter, Request, Response, UploadFile
+from fastapi.routing import APIRoute
+from PIL import Image
+from pydantic import BaseModel
+from starlette.types import Message
+
+from hybrid_tf.serving.work_queue import WorkQueue
+
+
+class Error(BaseModel):
+    error: str
+
+
+def queued_router(queue: WorkQueue, tag: str) -> APIRouter:
+    """Its routes keep to the queue's limits, and run whole on its threads. So an `async` one may block."""
+
+    class QueuedRoute(APIRoute):
+        def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+            handle = super().get_route_handler()
+
+            def work(request: Request, body: bytearray) -> Response:
+                async def receive() -> Message:
+                    return {"type": "http.request", "body": bytes(body)}
+
+                return asyncio.run(handle(Request(request.scope, receive)))
+
+            return lambda request: queue.run(request, lambda body, _: work(request, body))
+
+    errors: Any = {"4XX": {"model": Error, "description": "What is wrong with the request."}}
+    return APIRouter(prefix="/v1", tags=[tag], route_class=QueuedRoute, responses=errors)
+
+
+def as_photo(upload: UploadFile) -> io.BytesIO:
+    """Messages call it by the name that the client gave it."""
+    photo = io.BytesIO(upload.file.read())
+    photo.name = upload.filename or ""
+    return photo
+
+
+def as_data_uri(pixels: np.ndarray, max_side: int) -> str:
+    image, jpeg = Image.fromarray(pixels), io.BytesIO()
+    image.thumbnail((max_side, max_side))
+    image.save(jpeg, "JPEG", quality=90)
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
