@@ -8,7 +8,7 @@ override A := $(value A)
 override B := $(value B)
 export A B
 
-.PHONY: demo test test-slow lint saved-model
+.PHONY: demo test test-slow test-engines flink-job-server lint saved-model
 
 demo: $(VENV)/installed-demo
 	@$(BIN)/python examples/demo.py $${A:+"$$A"} $${B:+"$$B"}
@@ -18,6 +18,13 @@ test: $(VENV)/installed-dev
 
 test-slow: $(VENV)/installed-dev
 	$(BIN)/pytest --numprocesses 2 -m slow
+
+# Real Flink needs Java and Maven, and the S3 server needs SeaweedFS's weed on PATH.
+test-engines: $(VENV)/installed-dev flink-job-server
+	$(BIN)/pytest tests/beam_pipelines/test_engines.py
+
+flink-job-server:
+	mvn --quiet --batch-mode --file examples/flink/pom.xml package
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -7,7 +7,7 @@ HERE = Path(__file__).parent
 [VERSION] = re.findall(r'__version__ = "(.+)"', (HERE / "hybrid_tf/__init__.py").read_text(encoding="utf-8"))
 
 TRAIN = [
-    "apache-beam>=2.78",
+    "apache-beam>=2.78,<2.80",  # beam_pipelines/local_workers.py leans on its internals.
     "huggingface_hub",
     "onnx",
     "scikit-learn",
@@ -25,6 +25,7 @@ DLIB = ["dlib-bin", "face_recognition_models"]
 BENCHMARK = [*DLIB, "psutil", "torch==2.13.0"]
 DEV = [
     *DLIB,
+    "boto3",
     "build",
     "hypothesis",
     "import-linter",
@@ -78,6 +79,7 @@ setup(
     extras_require={
         "train": TRAIN,
         "serve": SERVE,
+        "s3": ["boto3"],
         "gpu": ["tensorflow[and-cuda]>=2.22"],
         "demo": DEMO,
         "benchmark": TRAIN + SERVE + BENCHMARK,

@@ -64,7 +64,8 @@ def _aligned(file: bytes, photo: LabelledPhoto, trust_box: bool) -> list[np.ndar
 def align_job(photos: Sequence[LabelledPhoto], output: str, trust_boxes: bool = False) -> Job:
     """Writes face records. Nothing is shuffled after aligning, so no runner has to hold the faces."""
     return Job(
-        beam.Create(photos) | beam.Map(align_photo, trust_boxes),
+        photos,
+        beam.Map(align_photo, trust_boxes),
         len(photos),
         beam.Map(_serialized)
         | beam.io.WriteToTFRecord(FileSystems.join(output, FACES_PREFIX), file_name_suffix=".tfrecord"),

@@ -5,38 +5,30 @@ from typing import Any
 
 import apache_beam as beam
 
-# A pair's index, and 0 or 1 for its first or second photo.
-_Place = tuple[int, int]
+# A photo, and for each pair that it is in, the pair's key and 0 or 1 for its first or second photo.
+Use = tuple[Hashable, list[tuple[Any, int]]]
 
 
-class OncePerPhoto(beam.PTransform):
-    """A source of (index, [what `work` made of the pair's first photo, and of its second])."""
-
-    def __init__(self, pairs: Mapping[int, tuple[Hashable, Hashable]], work: Callable[[Any], Any]) -> None:
-        super().__init__()
-        self._pairs, self._work = pairs, work
-
-    def expand(self, pipeline: beam.Pipeline) -> beam.PCollection:
-        places: dict[Hashable, list[_Place]] = {}
-        for index, pair in self._pairs.items():
-            for side, photo in enumerate(pair):
-                places.setdefault(photo, []).append((index, side))
-        return (
-            pipeline
-            | beam.Create(list(places.items()))
-            | beam.FlatMap(_send_to_pairs, self._work)
-            | beam.GroupByKey()
-            | beam.MapTuple(_in_order)
-        )
+def photo_uses(pairs: Mapping[Any, tuple[Hashable, Hashable]]) -> list[Use]:
+    places: dict[Hashable, list[tuple[Any, int]]] = {}
+    for key, pair in pairs.items():
+        for side, photo in enumerate(pair):
+            places.setdefault(photo, []).append((key, side))
+    return list(places.items())
 
 
-def _send_to_pairs(use: tuple[Any, list[_Place]], work: Callable[[Any], Any]) -> Iterator[tuple[int, Any]]:
+def once_per_photo(work: Callable[[Any], Any]) -> beam.PTransform:
+    """From Uses to (a pair's key, [what `work` made of its first photo, and of its second])."""
+    return beam.FlatMap(_send_to_pairs, work) | beam.GroupByKey() | beam.MapTuple(_in_order)
+
+
+def _send_to_pairs(use: Use, work: Callable[[Any], Any]) -> Iterator[tuple[Any, Any]]:
     photo, places = use
     outcome = work(photo)
-    for index, side in places:
-        yield index, (side, outcome)
+    for key, side in places:
+        yield key, (side, outcome)
 
 
-def _in_order(index: int, sides: Iterable[tuple[int, Any]]) -> tuple[int, list[Any]]:
+def _in_order(key: Any, sides: Iterable[tuple[int, Any]]) -> tuple[Any, list[Any]]:
     by_side = dict(sides)
-    return index, [by_side[0], by_side[1]]
+    return key, [by_side[0], by_side[1]]

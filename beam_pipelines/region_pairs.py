@@ -10,7 +10,7 @@ import tensorflow as tf
 from apache_beam.io.filesystems import FileSystems
 
 from beam_pipelines.align import Record, align_photo
-from beam_pipelines.pairing import OncePerPhoto
+from beam_pipelines.pairing import Use, once_per_photo, photo_uses
 from beam_pipelines.runners import Job, count
 from hybrid_tf.data import records
 from hybrid_tf.data.collection import LabelledPhoto, Reject
@@ -25,19 +25,24 @@ class LabelledPair(NamedTuple):
     same: bool
 
 
+def _uses(pairs: Mapping[int, LabelledPair]) -> list[Use]:
+    return photo_uses({(index, pair.same): (pair.a, pair.b) for index, pair in pairs.items()})
+
+
+def _cutting(trust_boxes: bool) -> beam.PTransform:
+    return once_per_photo(functools.partial(align_photo, trust_box=trust_boxes)) | beam.MapTuple(_crop_pair)
+
+
 def region_pairs(pairs: Mapping[int, LabelledPair], trust_boxes: bool = False) -> beam.PTransform:
     """A source of each pair's record, or of the Reject of its first unusable photo."""
-    return OncePerPhoto(
-        {index: (pair.a, pair.b) for index, pair in pairs.items()},
-        functools.partial(align_photo, trust_box=trust_boxes),
-    ) | beam.Map(_crop_pair, frozenset(index for index, pair in pairs.items() if pair.same))
+    return beam.Create(_uses(pairs)) | _cutting(trust_boxes)
 
 
 def region_pairs_job(pairs: Mapping[int, LabelledPair], output: str) -> Job:
     sink = beam.io.WriteToTFRecord(
         FileSystems.join(output, records.REGION_PAIRS), file_name_suffix=".tfrecord"
     )
-    return Job(region_pairs(pairs), len(pairs), beam.Map(_serialized) | sink)
+    return Job(_uses(pairs), _cutting(trust_boxes=False), len(pairs), beam.Map(_serialized) | sink)
 
 
 def _serialized(pair: Record) -> bytes:
@@ -49,14 +54,14 @@ def _crop_all_regions(images: tf.Tensor, landmarks: tf.Tensor) -> dict[str, tf.T
     return crop_regions(images, landmarks, REGIONS.values())
 
 
-def _crop_pair(pair: tuple[int, list[Record | Reject]], positives: frozenset[int]) -> Record | Reject:
-    (index, outcomes), faces = pair, []
+def _crop_pair(key: tuple[int, bool], outcomes: list[Record | Reject]) -> Record | Reject:
+    (index, same), faces = key, []
     for outcome in outcomes:
         if isinstance(outcome, Reject):
             return Reject(f"pair {index}", f"{outcome.name}: {outcome.reason}")
         faces.append(outcome)
-    count("pairs_same" if index in positives else "pairs_different")
-    return region_pair(index, index in positives, faces)
+    count("pairs_same" if same else "pairs_different")
+    return region_pair(index, same, faces)
 
 
 def region_pair(index: int, same: bool, faces: Sequence[Record]) -> Record:

@@ -2,19 +2,19 @@
 
 import csv
 import io
-import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import apache_beam as beam
 from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import PipelineOptions
-from apache_beam.runners.portability.fn_api_runner import worker_handlers
 
 from beam_pipelines.files import is_local, matching
+from beam_pipelines.local_workers import prepare_local_workers
+from beam_pipelines.staging import remove_staged, source_of, stage
 from hybrid_tf.data.collection import REJECTS_FILE, Reject
 from hybrid_tf.data.tables import csv_line
 from hybrid_tf.errors import HybridTFError
@@ -28,11 +28,7 @@ _NAMESPACE = "hybrid_tf"
 
 def pipeline_options(flags: Sequence[str] = ()) -> PipelineOptions:
     """Without a --runner, one process a core. Beam's own default, Prism, would have to be downloaded."""
-    # The runner's timed flush races with its own writes, and then drops elements without a word.
-    # No option turns it off.
-    worker_handlers.DATA_BUFFER_TIME_LIMIT_MS = 0
-    # Local workers inherit this. An operation split among threads rounds differently on some processors.
-    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+    prepare_local_workers()
     local = [
         "--runner=FnApiRunner",
         "--direct_running_mode=multi_processing",
@@ -46,11 +42,16 @@ def count(name: str) -> None:
 
 
 class Job(NamedTuple):
-    """`source` yields a result or a Reject for each of `size` inputs, and `sink` writes the results."""
+    """`work` turns `inputs` into `size` results or Rejects, and `sink` writes the results.
 
-    source: beam.PTransform
+    `files` are put in the staging folder first, by name.
+    """
+
+    inputs: Sequence[Any]
+    work: beam.PTransform
     size: int
     sink: beam.PTransform
+    files: Mapping[str, bytes] = {}
 
     def add_to(
         self, pipeline: beam.Pipeline, output: str, rejected: Sequence[Reject] = (), private: bool = True
@@ -61,11 +62,13 @@ class Job(NamedTuple):
         if private and is_local(output):
             Path(output).mkdir(parents=True, exist_ok=True)
             make_private(Path(output))
+        stage(output, self.files)
         name = f"Into {FileSystems.split(output)[1]}"
         pipeline | name >> beam.ptransform_fn(lambda start: self._expand(start, output, rejected))()
 
     def _expand(self, pipeline: beam.Pipeline, output: str, rejected: Sequence[Reject]) -> beam.PCollection:
-        results, rejects = pipeline | "Work" >> self.source | beam.Partition(_counted_outcome, 2)
+        inputs = pipeline | "Inputs" >> source_of(self.inputs, output)
+        results, rejects = inputs | "Work" >> self.work | beam.Partition(_counted_outcome, 2)
         results | "Write" >> self.sink
         earlier = pipeline | "Rejected" >> beam.Create([csv_line(reject) for reject in rejected])
         path, header = FileSystems.join(output, REJECTS_FILE), csv_line(Reject._fields)
@@ -80,6 +83,7 @@ class Job(NamedTuple):
     ) -> dict[str, int]:
         self.add_to(pipeline, output, rejected, private)
         counters = finish(pipeline, self.size)
+        remove_staged(output)
         if private and is_local(output):
             # Workers in containers own their files. The folder still keeps others out.
             with suppress(PermissionError):
@@ -89,8 +93,13 @@ class Job(NamedTuple):
 
 def finish(pipeline: beam.Pipeline, size: int) -> dict[str, int]:
     """Runs jobs that have `size` inputs in all, and returns their counters."""
-    result = pipeline.run()
-    result.wait_until_finish()
+    try:
+        result = pipeline.run()
+        state = result.wait_until_finish()
+    except Exception as error:  # Each runner has exceptions of its own.
+        raise RuntimeError(str(error)) from error
+    if state != beam.runners.runner.PipelineState.DONE:
+        raise RuntimeError(f"its state is {state}")
     counters: Counter[str] = Counter()
     for counter in result.metrics().query(beam.metrics.MetricsFilter().with_namespace(_NAMESPACE))[
         "counters"

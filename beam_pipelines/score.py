@@ -1,14 +1,17 @@
 """Scoring pairs of photos in bulk."""
 
+import tempfile
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 import apache_beam as beam
 from apache_beam.io.filesystems import FileSystems
 from apache_beam.utils.shared import Shared
 
-from beam_pipelines.files import local_copy, photo_bytes
-from beam_pipelines.pairing import OncePerPhoto
+from beam_pipelines.files import is_local, local_copy, photo_bytes
+from beam_pipelines.pairing import once_per_photo, photo_uses
 from beam_pipelines.runners import Job, count
+from beam_pipelines.staging import staging_folder
 from hybrid_tf.data.collection import Reject
 from hybrid_tf.data.tables import csv_line
 from hybrid_tf.errors import PhotoError
@@ -17,6 +20,7 @@ from hybrid_tf.inference.scorer import PAIR_BATCH_SIZE
 from hybrid_tf.inference.template import Template
 from hybrid_tf.inference.verifier import Verifier
 from hybrid_tf.model.folder import MODEL_FILES
+from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.model.presets import DEFAULT_PRESET
 from hybrid_tf.verdict import Result, verdict_cells
 
@@ -26,29 +30,40 @@ NamedPhoto = tuple[str, str]
 _Encoded = tuple[str, Template | str]
 
 
-def load_verifier(address: str | None) -> Verifier:
-    """Without an address, each worker takes its own bundled model."""
-    with local_copy(address or DEFAULT_PRESET, *MODEL_FILES) as folder:
+def load_verifier(address: str) -> Verifier:
+    """Takes a preset's name, or a model folder on any file system."""
+    with local_copy(address, *MODEL_FILES) as folder:
         return Verifier.load(folder)
 
 
 def score_job(
-    pairs: Mapping[int, tuple[NamedPhoto, NamedPhoto]], output: str, model: str | None, threshold: float
+    pairs: Mapping[int, tuple[NamedPhoto, NamedPhoto]], output: str, model: str, threshold: float
 ) -> Job:
+    files = {}
+    # Workers that write to a bucket may not see this machine's files. Each has the bundled model.
+    if is_local(model) and not is_local(output) and model != DEFAULT_PRESET:
+        with tempfile.TemporaryDirectory() as scratch:
+            Hybrid.from_preset(model).save_to_preset(folder := Path(scratch, "model"))
+            files, model = (
+                {name: (folder / name).read_bytes() for name in MODEL_FILES},
+                staging_folder(output),
+            )
     worker = _Worker(model, threshold)
     return Job(
-        OncePerPhoto(pairs, worker.encode)
+        photo_uses(pairs),
+        once_per_photo(worker.encode)
         | beam.BatchElements(PAIR_BATCH_SIZE, PAIR_BATCH_SIZE)
         | beam.FlatMap(worker.compare),
         len(pairs),
         beam.io.WriteToText(FileSystems.join(output, "scores"), ".csv", header="index,a,b,probability,same"),
+        files,
     )
 
 
 class _Worker:
     """Both steps share one Verifier in each process."""
 
-    def __init__(self, model: str | None, threshold: float) -> None:
+    def __init__(self, model: str, threshold: float) -> None:
         self._model, self._threshold, self._shared = model, threshold, Shared()
 
     def _load(self) -> Verifier:

@@ -20,7 +20,7 @@ _MODEL, _SIZES, _PROBES = "dlib_resnet", (10_000, 100_000), 60
 
 
 def fill(path: Path, photos: Sequence[Path], size: int) -> float:
-    """Adds people of one template each, which is the most people for the templates. Each blends three faces."""
+    """Adds people of one template each, which is the slowest case. Each blends three real faces."""
     start_tensorflow()
     from hybrid_tf import Gallery, Verifier
     from hybrid_tf.inference.gallery_file import GalleryFile

@@ -30,6 +30,8 @@ def _training_rows(data: Path, scratch: Path) -> None:
     for name, processes in (("PyTorch, threads", 1), ("PyTorch, processes", cores)):
         peer = in_processes(processes, training_speed.pytorch, scratch, cores // processes)
         _print_row(work, name, ours, peer, "{:,.0f}/s")
+    ours, peer = (in_processes(1, training_speed.input_rate, data, on_device) for on_device in (True, False))
+    _print_row("stage 1's input, for a GPU", "gathering it on the processor", ours, peer, "{:,.0f}/s")
 
 
 def _scoring_rows(pairs: scoring_speed.PhotoPairs) -> None:

@@ -105,3 +105,18 @@ def pytorch(scratch: Path, threads: int) -> float:
         optimizer.step()
         clock.advance(len(batch))
     return clock.rate()
+
+
+def input_rate(data: Path, on_device: bool) -> float:
+    """Colour samples a second that the processor can hand to a device: crops, or only which to gather."""
+    start_tensorflow()
+    from hybrid_tf.data.prepared import PreparedData
+    from hybrid_tf.training.crop_bank import CropBank
+
+    [network] = replace(RECIPE, regions=("face_large_colour",)).architecture.networks
+    people, rng = PreparedData.find(data).split("rbm"), np.random.default_rng(0)
+    bank, clock = CropBank(people.cropper(network.regions), people.size, network, RECIPE.contrast), _Clock()
+    samples = bank.samples(people.draw(4 * SCHEDULE.pairs, rng), False, rng, 0 if on_device else None)
+    for _, labels in samples.dataset(128):
+        clock.advance(len(labels))
+    return clock.rate()

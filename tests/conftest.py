@@ -10,7 +10,10 @@ import skimage.data
 from PIL import Image, ImageFilter
 from playwright.sync_api import sync_playwright
 
+from benchmarks.dlib_pipeline import packaged_file
 from hybrid_tf.data.lfw import Lfw
+from hybrid_tf.model.embedders.dlib_file import copy_dlib_file
+from hybrid_tf.model.embedders.sources import read_embedder
 from hybrid_tf.model.folder import read_weights
 from hybrid_tf.model.info import ModelInfo
 from hybrid_tf.model.presets import BUNDLED_MODEL
@@ -24,14 +27,15 @@ from hybrid_tf.training.devices import choose_strategy  # noqa: E402
 
 # Logical devices can only be made before TensorFlow's first operation.
 TWO_DEVICES = choose_strategy(2)
+_GROUPS = {"built_data": "built", "exported": "exported", "server": "served", "gallery_server": "served"}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Gives one process all the tests that need a slow fixture, so that it is made once."""
     for item in items:
-        for fixture in {"built_data", "exported", "server"}.intersection(item.fixturenames):
-            item.add_marker(pytest.mark.xdist_group(fixture))
+        for group in {_GROUPS[name] for name in item.fixturenames if name in _GROUPS}:
+            item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.fixture(scope="session")
@@ -70,6 +74,26 @@ def group_photo(portraits, hopper):
 @pytest.fixture(scope="session")
 def verifier():
     return Verifier.load()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory):
+    """No test uses the user's cache folder, or downloads dlib's weights from their maker."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MPLCONFIGDIR", matplotlib.get_cachedir())
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        copy_dlib_file(packaged_file())
+        yield
+
+
+@pytest.fixture(scope="session")
+def dlib_weights():
+    return read_embedder("dlib_resnet")
+
+
+@pytest.fixture(scope="session")
+def dlib_verifier():
+    return Verifier.load("dlib_resnet")
 
 
 @pytest.fixture(scope="session")

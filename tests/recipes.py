@@ -15,6 +15,7 @@ TINY_FAST = replace(
     identity=replace(SMOKE.identity, dimensions=20),
     heads=2,
     validation_pairs=6,
+    calibration_pairs=3,
     warm_start=None,
     convnet=STEPS,
     feature_pool=FeaturePool(pairs=12, deviation=0.5, deviation_with_identity=0.5, look_alikes=2),

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import os
+import resource
 import subprocess
 import sys
 from dataclasses import replace
@@ -75,3 +76,14 @@ def call_saved_model(folder, pairs):
 def with_info(model, **changes):
     """A copy of a Hybrid, with other facts about it."""
     return model.from_stored(replace(model.info, **changes), model.stored_weights())
+
+
+def on_a_full_disk(command, room):
+    """The last line of a command that cannot write a file above `room` bytes."""
+    with subprocess.Popen(
+        [BIN / "hybrid-tf", *command], env=user_environment(), stderr=subprocess.PIPE, text=True
+    ) as process:
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (room, room))
+        errors = process.stderr.read()
+    assert process.returncode == 2 and "Traceback" not in errors and "Generating" not in errors, errors
+    return errors.splitlines()[-1]

@@ -14,6 +14,7 @@ from hybrid_tf import layers
 PUBLIC = {name: getattr(module, name) for module in (hybrid_tf, layers) for name in module.__all__}
 METHODS = {
     "Verifier": ("load", "detect", "encode", "verify", "verify_many"),
+    "Gallery": ("open", "people", "enroll", "enroll_people", "identify", "forget"),
     "Template": ("to_bytes", "from_bytes"),
     "Hybrid": ("from_preset", "from_recipe", "compile", "fit", "fit_identity", "save_to_preset"),
 }

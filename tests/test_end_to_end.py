@@ -1,7 +1,6 @@
 """From folders of people to a served verdict, with kills and a full disk on the way."""
 
 import json
-import resource
 import subprocess
 import time
 
@@ -10,7 +9,15 @@ import pytest
 
 from hybrid_tf import Verifier
 from hybrid_tf.data.prepared import PreparedData
-from tests.support import BIN, IN_MEMORY, call_saved_model, hybrid_tf, in_this_process, user_environment
+from tests.support import (
+    BIN,
+    IN_MEMORY,
+    call_saved_model,
+    hybrid_tf,
+    in_this_process,
+    on_a_full_disk,
+    user_environment,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -34,17 +41,6 @@ def is_working(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
-
-
-def on_a_full_disk(command, room):
-    """The last line of a command that cannot write a file above `room` bytes."""
-    with subprocess.Popen(
-        [BIN / "hybrid-tf", *command], env=user_environment(), stderr=subprocess.PIPE, text=True
-    ) as process:
-        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (room, room))
-        errors = process.stderr.read()
-    assert process.returncode == 2 and "Traceback" not in errors and "Generating" not in errors, errors
-    return errors.splitlines()[-1]
 
 
 def test_prepare_survives_kills_and_a_full_disk(own_people, own_data, tmp_path):

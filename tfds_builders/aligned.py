@@ -12,19 +12,21 @@ from typing import Any, ClassVar
 import apache_beam as beam
 import tensorflow as tf
 import tensorflow_datasets as tfds
+from apache_beam.io.filesystems import FileSystems
 
 from beam_pipelines.align import FACES_PREFIX, Record, align_job
-from beam_pipelines.files import absolute, is_local
+from beam_pipelines.files import absolute, download, is_local, matching
 from beam_pipelines.region_pairs import region_pair
 from beam_pipelines.runners import dead_letters, pipeline_options
 from hybrid_tf.data import records
-from hybrid_tf.data.collection import LabelledPhoto, Reject
+from hybrid_tf.data.collection import REJECTS_FILE, LabelledPhoto, Reject
 from hybrid_tf.data.output_folder import check_apart
 from hybrid_tf.data.tables import as_text
 from hybrid_tf.storage import make_private
 
 # TFDS holds a whole shard in memory while it writes it.
 _SHARD_BYTES = 128 << 20
+_SHARDS = f"{FACES_PREFIX}-*.tfrecord"
 
 
 def stored_provenance(folder: tfds.typing.PathLike) -> object:
@@ -36,7 +38,7 @@ def stored_provenance(folder: tfds.typing.PathLike) -> object:
 class AlignedPhotos:
     """A finished align job's output or, given the pattern of its `shards`, a built `faces` config."""
 
-    def __init__(self, folder: str, shards: str = f"{FACES_PREFIX}-*.tfrecord") -> None:
+    def __init__(self, folder: str, shards: str = _SHARDS) -> None:
         self._folder, self._shards = folder, shards
 
     def _faces(self) -> Iterator[Record]:
@@ -104,6 +106,7 @@ class AligningBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True): 
         # Kept because the download manager cannot tell a mistyped folder from none.
         self._manual_dir = download_config.manual_dir
         self._options = download_config.beam_options or pipeline_options()
+        FileSystems.set_options(self._options)
         self._runner = download_config.beam_runner
         self._scratch = self.data_path / "aligned"
         shard_size = min(download_config.max_shard_size, _SHARD_BYTES)
@@ -120,6 +123,15 @@ class AligningBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True): 
         folder = absolute(str(self._scratch))
         align_job(photos, folder, trust_boxes).run(beam.Pipeline(self._runner, self._options), folder)
         return AlignedPhotos(folder)
+
+    def _aligned_at(self, address: str) -> AlignedPhotos:
+        """TensorFlow reads fewer file systems than Beam does, and the faces are read several times."""
+        if is_local(address):
+            return AlignedPhotos(address)
+        (folder := Path(self._scratch)).mkdir(exist_ok=True)
+        for each in (FileSystems.join(address, REJECTS_FILE), *matching(FileSystems.join(address, _SHARDS))):
+            download(each, folder)
+        return AlignedPhotos(str(folder))
 
     def _generate_examples(self, aligned: AlignedPhotos, photos: Sequence[LabelledPhoto]) -> Any:
         return aligned.examples(photos)

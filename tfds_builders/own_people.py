@@ -116,7 +116,7 @@ class OwnPeopleBuilder(AligningBuilder, skip_registration=True):  # type: ignore
 
     def _already_aligned(self, collection: Collection) -> AlignedPhotos | None:
         if self._settings.aligned:
-            return AlignedPhotos(self._settings.aligned)
+            return self._aligned_at(self._settings.aligned)
         if self.builder_config.name == records.REGION_PAIRS:
             faces = tfds.core.Path(self._faces_data_dir) / self.name / records.FACES / records.FORMAT_VERSION
             if stored_provenance(faces) == self._settings.provenance(collection, records.FACES):

@@ -41,7 +41,9 @@ def enroll(
 ) -> None:
     """Add people to a gallery, and create it if need be.
 
-    Exits with 2 if no photo could be used. Example: hybrid-tf enroll club.db people
+    Exits with 2 if no photo could be used.
+
+    Example: hybrid-tf enroll club.db people
     """
     folder = gallery_model(gallery, model, may_be_new=True)
     people, skipped = _albums(sources, name)
@@ -105,7 +107,9 @@ def identify(
 ) -> None:
     """Name every face in each photo, or say that it is unknown.
 
-    Exits with 0 (someone is named), 1 (nobody is) or 2 (trouble). Example: hybrid-tf identify club.db party.jpg
+    Exits with 0 (someone is named), 1 (nobody is) or 2 (trouble).
+
+    Example: hybrid-tf identify club.db party.jpg
     """
     folder = gallery_model(gallery, model)
     if far is not None:

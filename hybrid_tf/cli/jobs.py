@@ -9,7 +9,7 @@ import typer
 from hybrid_tf.cli.options import Far, Label, MostRejected, beam_flags, start_with_train_extra
 from hybrid_tf.data.collection import DEFAULT_MAX_REJECTED, REJECTS_FILE, Reject, check_rejected_share
 from hybrid_tf.errors import HybridTFError
-from hybrid_tf.model.presets import model_folder
+from hybrid_tf.model.presets import model_folder, model_source
 
 if TYPE_CHECKING:
     from beam_pipelines.runners import Job
@@ -116,11 +116,11 @@ def score(
 ) -> None:
     """Write each pair's probability as CSV, and print the job's counters."""
     _start(context)
-    from beam_pipelines.files import absolute
+    from beam_pipelines.files import is_local
     from beam_pipelines.inputs import read_pairs
     from beam_pipelines.score import load_verifier, score_job
 
-    folder = absolute(str(model_folder(model))) if model is None or "://" not in model else model
+    folder = model if model and not is_local(model) else model_source(model_folder(model))
     verifier = load_verifier(folder)
     threshold, (usable, rejected) = verifier.info.threshold_at(far), read_pairs(pairs, root)
     _run(

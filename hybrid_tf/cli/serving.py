@@ -43,7 +43,7 @@ def serve(
         typer.Option(
             metavar="SECRET",
             envvar=TOKEN_VARIABLE,
-            help="A secret that every client must send. A gallery needs one where other machines can connect.",
+            help="A secret that every client must send. A gallery needs one if other machines can connect.",
         ),
     ] = None,
     host: Annotated[

@@ -55,7 +55,7 @@ def repeated_people(people: np.ndarray) -> np.ndarray:
 
 
 def first_photos(people: np.ndarray, most: int) -> np.ndarray:
-    """The numbers of up to `most` faces of each person: everyone's first, then everyone's second, and so on."""
+    """The numbers of up to `most` faces of each person: everyone's first, then their second, and so on."""
     order = np.argsort(people, kind="stable")
     places = np.arange(len(order)) - np.searchsorted(people[order], people[order])
     return order[np.argsort(places, kind="stable")][: np.sum(places < most)]

@@ -23,7 +23,8 @@ _TABLES = (
     "model (fingerprint TEXT, name TEXT, source BLOB)",
     # How often someone was enrolled, and forgotten. They tell a reader whether what it holds is stale.
     "counters (revision INTEGER, erasures INTEGER)",
-    "people (id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, name TEXT, revision INTEGER, vector BLOB)",
+    "people (id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, name TEXT, revision INTEGER, "
+    "vector BLOB)",
     "templates (person INTEGER REFERENCES people ON DELETE CASCADE, photo BLOB, quality REAL, template BLOB, "
     "UNIQUE (person, photo))",
 )

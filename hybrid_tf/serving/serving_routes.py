@@ -13,7 +13,8 @@ from hybrid_tf.serving.embedded import EmbeddedModel
 from hybrid_tf.serving.signatures import MODEL_NAME, Signature
 from hybrid_tf.serving.work_queue import WorkQueue
 
-PREFIXES = ("/v1/models/{name}", "/v1/models/{name}/versions/{version}")
+# There is one version, which every label stands for.
+PREFIXES = tuple(f"/v1/models/{{name}}{which}" for which in ("", "/versions/{version}", "/labels/{label}"))
 _VERSION = "1"
 
 

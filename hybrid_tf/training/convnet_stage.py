@@ -17,7 +17,7 @@ from hybrid_tf.progress import progress_bar
 from hybrid_tf.runtime import usable_cores
 from hybrid_tf.storage import locked
 from hybrid_tf.training.checkpoint import History
-from hybrid_tf.training.crop_bank import CropBank
+from hybrid_tf.training.crop_bank import CropBank, DeviceCrops
 from hybrid_tf.training.devices import is_one_cpu
 from hybrid_tf.training.fitting import Advance, Fit, Objective
 from hybrid_tf.training.run import Run
@@ -73,7 +73,8 @@ class ConvNetTask:
     def _train(self, advance: Advance, strategy: tf.distribute.Strategy | None) -> None:
         run, recipe, network = self.run, self.run.recipe, self.network
         keras.utils.clear_session()
-        with (strategy or tf.distribute.get_strategy()).scope():
+        strategy = strategy or tf.distribute.get_strategy()
+        with strategy.scope():
             trainee = self.untrained()
         if self.warm_start:
             trainee.start_from(self.warm_start.trained())
@@ -83,14 +84,22 @@ class ConvNetTask:
 
         people = run.split("convnet")
         bank, validation_bank = (CropBank.of(run, split, network) for split in _SPLITS)
+        first_rows: tuple[int | None, ...] = (None, None)
+        model: keras.Model = trainee
+        if not is_one_cpu(strategy):
+            with strategy.scope():
+                model, first_rows = DeviceCrops(trainee, [bank, validation_bank]), (0, len(bank.crops))
 
         def epoch_samples(epoch: int) -> Samples:
             rng = run.random(self.fit.name, epoch)
-            return bank.samples(people.draw(self.fit.schedule.pairs, rng), recipe.all_modes, rng)
+            return bank.samples(
+                people.draw(self.fit.schedule.pairs, rng), recipe.all_modes, rng, first_rows[0]
+            )
 
-        validation = validation_bank.samples(run.validation_pairs(), True, run.random("validation modes"))
+        modes = run.random("validation modes")
+        validation = validation_bank.samples(run.validation_pairs(), True, modes, first_rows[1])
         self.fit.run(
-            trainee,
+            model,
             Objective(_LOSSES[recipe.convnet_loss], _sign_agrees),
             epoch_samples,
             validation,

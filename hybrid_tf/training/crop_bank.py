@@ -1,7 +1,9 @@
 """Stage 1's input pipeline: crops normalised once, from which any pair in any mode is gathered."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -39,17 +41,22 @@ class CropBank:
             return tf.cast(tf.stack([normaliser(each) for each in crops], axis=1), tf.float16)
 
         batches = map(crop, np.split(np.arange(faces), range(_BATCH_SIZE, faces, _BATCH_SIZE)))
-        self._crops = to_memmap(
-            (normalise([crops[name] for name in names]).numpy() for crops in batches), scratch
-        )
+        crops = to_memmap((normalise([each[name] for name in names]).numpy() for each in batches), scratch)
+        self.crops, self._rows_per_face = crops.reshape(-1, *network.crop_shape), len(names)
 
     @classmethod
     def of(cls, run: Run, split: str, network: Network) -> "CropBank":
         crop = run.cropper(split, [REGIONS[name] for name in network.names_with_mirrors()[0]])
         return cls(crop, run.split(split).size, network, run.recipe.contrast, run.folder)
 
-    def samples(self, pairs: Pairs, all_modes: bool, rng: np.random.Generator) -> Samples:
-        """Each pair in one of the regions, in all eight modes or in one, shuffled. Labels are ±1."""
+    def samples(
+        self, pairs: Pairs, all_modes: bool, rng: np.random.Generator, first_row: int | None = None
+    ) -> Samples:
+        """Each pair in one of the regions, in all eight modes or in one, shuffled. Labels are ±1.
+
+        The inputs are a ConvNet's, [B, H, W, 2C]. Given the `first_row` of this bank on a device, they are
+        only the choices [B, 2, 2] for DeviceCrops: each crop's row there, and whether it is flipped.
+        """
         count = len(pairs.same)
         if all_modes:
             rows, modes = np.divmod(rng.permutation(count * len(MODES)), len(MODES))
@@ -59,15 +66,33 @@ class CropBank:
         pairs = pairs.take(rows)
 
         def batch(rows: slice) -> tuple[np.ndarray, np.ndarray]:
-            chosen = pairs.take(rows)
-            labels = np.where(chosen.same, 1, -1).astype(np.float32)[:, None]
-            return self.stack(chosen, regions[rows], modes[rows]), labels
+            a, b, same = pairs.take(rows)
+            labels = np.where(same, 1, -1).astype(np.float32)[:, None]
+            side, region, flipped = (part[regions[rows], modes[rows]] for part in self._views)
+            chosen = np.where(side, b[:, None], a[:, None]) * self._rows_per_face + region
+            if first_row is not None:
+                return np.stack([first_row + chosen, flipped], axis=2, dtype=np.int32), labels
+            crops = self.crops[chosen]
+            crops[flipped == 1] = crops[flipped == 1][:, :, ::-1]
+            return np.concatenate([crops[:, 0], crops[:, 1]], axis=3), labels
 
         return Samples(len(rows), batch)
 
-    def stack(self, pairs: Pairs, regions: np.ndarray, modes: np.ndarray) -> np.ndarray:
-        """A ConvNet's input [B, H, W, 2C], given each pair's region number and mode number."""
-        side, region, flipped = (part[regions, modes] for part in self._views)
-        crops = self._crops[np.where(side, pairs.b[:, None], pairs.a[:, None]), region]
-        crops[flipped == 1] = crops[flipped == 1][:, :, ::-1]
-        return np.concatenate([crops[:, 0], crops[:, 1]], axis=3)
+
+class DeviceCrops(keras.Model):
+    """A network behind copies of some banks, which stay on its devices. One processor cannot feed a GPU.
+
+    Its weights are the network's alone.
+    """
+
+    def __init__(self, network: keras.Model, banks: Sequence[CropBank]) -> None:
+        super().__init__()
+        self.network, self.built = network, True
+        self._crops = tf.Variable(np.concatenate([bank.crops for bank in banks]), trainable=False)
+
+    def call(self, choices: tf.Tensor, training: bool = False) -> tf.Tensor:
+        crops = tf.gather(self._crops, choices[:, :, 0])
+        crops = tf.where(choices[:, :, 1, None, None, None] > 0, tf.reverse(crops, [3]), crops)
+        return self.network(
+            tf.cast(tf.concat(tf.unstack(crops, 2, axis=1), 3), tf.float32), training=training
+        )

@@ -32,9 +32,8 @@ def check_embedder(run: Run, source: str | None) -> None:
 
 
 def _check_input(pretrained: Pretrained, split: FaceSplit, source: str | None) -> None:
-    embedder, network = pretrained.embedder, EmbedderNetwork(pretrained.embedder)
-    for name, weight in network.named_weights():
-        weight.assign(pretrained.weights[name])
+    embedder = pretrained.embedder
+    network = EmbedderNetwork(embedder).with_weights(pretrained.weights)
     repeated = repeated_people(split.people)
     faces = repeated[first_photos(split.people[repeated], _PHOTOS_PER_PERSON)]
     faces = faces[np.argsort(split.people[faces], kind="stable")][:_MAX_FACES]

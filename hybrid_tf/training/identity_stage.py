@@ -36,8 +36,7 @@ def train_identity(run: Run, model: Hybrid) -> None:
     if parent:
         copy_weights([parent.identity], [signal])
     elif run.pretrained and isinstance(signal, EmbedderSignal):
-        for name, weight in signal.network.named_weights():
-            weight.assign(run.pretrained.weights[name])
+        signal.network.with_weights(run.pretrained.weights)
     if not path.exists():
         if not parent:
             _fit(run, signal)

@@ -12,6 +12,7 @@ import pytest
 import tensorflow as tf
 from apache_beam.io.localfilesystem import LocalFileSystem
 
+from beam_pipelines import score
 from beam_pipelines.align import align_job
 from beam_pipelines.inputs import read_labelled_pairs, read_pairs, read_photos
 from beam_pipelines.region_pairs import region_pairs_job
@@ -44,6 +45,8 @@ class BucketFileSystem(LocalFileSystem):
         return results
 
     def _path_open(self, path, *rest):
+        if path.endswith("gone.jpg"):  # As Google's client fails: with no OSError.
+            raise type("NotFound", (Exception,), {"code": 404})()
         return super()._path_open(local(path), *rest)
 
     def exists(self, path):
@@ -136,13 +139,17 @@ def test_the_multi_process_and_portable_runners_write_the_same_records(inputs, j
     assert {int(pair["index"]): bool(pair["same"]) for pair in pairs} == {0: True, 1: False}
 
 
-def test_scoring_on_another_file_system_loads_the_model_once(inputs, tmp_path):
+@pytest.mark.parametrize("model_scheme", ["bucket://", ""])
+def test_scoring_on_another_file_system_loads_the_model_once(inputs, model_scheme, tmp_path, monkeypatch):
+    loaded, load = [], score.load_verifier
+    monkeypatch.setattr(score, "load_verifier", lambda address: loaded.append(address) or load(address))
     (inputs / "many.csv").write_text("\n".join(PAIRS[:2] * 20))
-    where = ("--output", f"bucket://{tmp_path}/out", "--model", f"bucket://{inputs}/model")
+    where = ("--output", f"bucket://{tmp_path}/out", "--model", f"{model_scheme}{inputs}/model")
     counters = json.loads(
         in_this_process("beam", "score", f"bucket://{inputs}/many.csv", *where, "--", *IN_MEMORY).stdout
     )
-    assert counters == {"models_loaded": 1, "photos_aligned": 3, "written": 40}
+    assert loaded[-1].startswith("bucket://") and not list(tmp_path.glob("out/staged/*"))
+    assert counters.pop("model") and counters == {"models_loaded": 1, "photos_aligned": 3, "written": 40}
     verifier, rows = Verifier.load(inputs / "model"), score_rows(tmp_path / "out")
     assert [row[0] for row in rows] == list(range(40))
     for _, a, b, probability in rows[:2]:

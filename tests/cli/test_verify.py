@@ -47,7 +47,7 @@ def test_the_best_match_in_a_group_is_named_and_explained(portraits, group_photo
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (["--far", 0.0001], "choose 0.001 or more"),
+        (["--far", 0.00001], "too few to place a threshold; choose 0.0000"),
         (["--far", 1], "between 0 and 1"),
         (["--explain", "a.pdf"], ".png"),
     ],

@@ -28,7 +28,7 @@ def test_calibration_bins_equal_scikit_learn():
 @pytest.mark.parametrize("labels", [[True], [True, False]])
 def test_a_report_is_written_even_where_every_pair_failed(labels, tmp_path):
     scored = [ScoredPair(ListedPair(0, Path(), "a", "b", same), error="a: no face") for same in labels]
-    write_report(tmp_path / "report.html", summarise(scored, 0.5), Path("pairs.csv"), "any")
+    write_report(tmp_path / "report.html", summarise(scored, 0.5), Path("pairs.csv"))
     assert "a: no face" in (tmp_path / "report.html").read_text()
 
 

@@ -86,7 +86,7 @@ def test_the_shortlist_holds_the_best_match_of_scoring_every_face(
     with open_folder(folder, tmp_path) as gallery:
         searcher = Searcher(Scorer(tiny_model), gallery)
         for probe in map(tiny_verifier.encode, probes):
-            short, full = (searcher.rank(probe, count, 0.05).matches for count in (4, 1000))
+            short, full = (searcher.rank(probe, count, None).matches for count in (4, 1000))
             assert len(short) <= 4 < 40 <= len(full)
             agreed += short[0].photo == full[0].photo
     # Four faces taken at random would hold the best match one time in ten.

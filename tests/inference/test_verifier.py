@@ -94,7 +94,7 @@ def test_a_stricter_rate_raises_the_threshold(verifier, hopper):
 def test_the_explanation_is_blue_for_one_person_and_red_for_two(verifier, portraits, tmp_path):
     def blueness(other):
         verifier.verify(portraits / "collins.png", portraits / other, explain=tmp_path / "why.png")
-        votes = np.asarray(Image.open(tmp_path / "why.png"), float)[:, -500:]
+        votes = np.asarray(Image.open(tmp_path / "why.png"), float)[:400, -300:]
         return np.mean(votes[:, :, 2] - votes[:, :, 0])
 
     assert blueness("collins_altered.jpg") > 20 and blueness("hopper.jpg") < -20

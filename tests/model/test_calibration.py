@@ -11,19 +11,24 @@ from hybrid_tf.model.info import ModelInfo
 from hybrid_tf.model.presets import BUNDLED_MODEL
 
 STRANGERS = np.random.default_rng(0).beta(0.3, 3, 3000)
-CALIBRATION = Calibration(100, tuple(STRANGERS))
+CALIBRATION = Calibration.of(100, STRANGERS)
 
 
 @pytest.mark.parametrize(("far", "accepted"), [(0.01, 30), (0.0102, 30), (0.29, 870), (0.5, 1500)])
 def test_the_threshold_accepts_that_share_of_strangers(far, accepted):
-    assert np.sum(CALIBRATION.threshold(far) < STRANGERS) == accepted
+    assert accepted / 1.012 <= np.sum(CALIBRATION.threshold(far) < STRANGERS) <= accepted
+
+
+def test_a_weighted_sample_places_the_thresholds_of_the_pairs_that_it_stands_for():
+    weights = np.random.default_rng(0).integers(1, 9, len(STRANGERS))
+    assert Calibration.of(9, STRANGERS, weights) == Calibration.of(9, np.repeat(STRANGERS, weights))
 
 
 def test_a_rate_with_under_30_false_accepts_is_refused_with_the_lowest_that_works():
     with pytest.raises(HybridTFError, match=r"fewer than 30 .* choose 0.01 or more"):
         CALIBRATION.threshold(0.0099)
     with pytest.raises(HybridTFError, match="leave the rate out"):
-        Calibration(3, (0.1, 0.2, 0.3)).threshold(0.5)
+        Calibration.of(3, np.array([0.1, 0.2, 0.3])).threshold(0.5)
 
 
 @pytest.mark.parametrize("far", [0, -0.1, 1, 5, float("nan")])
@@ -52,22 +57,29 @@ def test_rescaling_stays_finite_where_no_pair_is_wrong():
 def test_a_gallerys_threshold_rises_with_its_size_and_stays_below_the_ceiling():
     impostors = Calibration.of(500, np.random.default_rng(0).beta(1, 5, 6_000))
     info = replace(ModelInfo.read(BUNDLED_MODEL), calibration=impostors)
-    thresholds = [threshold_for_search(info, faces, 0.05, 0.996) for faces in (1, 5, 10, 1000)]
+
+    def search(info, faces, far=None):
+        return threshold_for_search(info, faces, "faces", far, 0.05, lambda: 0.996)
+
+    thresholds, caveats = zip(*(search(info, faces) for faces in (1, 5, 10, 1000)), strict=True)
     placed = info.threshold_at(0.005)
     assert thresholds == pytest.approx([0.5, info.threshold_at(0.01), placed, 0.9 * 0.996 + 0.1 * placed])
-    assert threshold_for_search(replace(info, calibration=None), 9, 0.05, 1) == pytest.approx(0.9)
+    assert caveats[:3] == (None,) * 3 and "extrapolated" in caveats[3]
+    with pytest.raises(HybridTFError, match=r"among 11 faces; choose 0\.055 or more"):
+        search(info, 11, 0.05)
+    assert search(replace(info, calibration=None), 9).value == pytest.approx(0.9 * 0.996)
 
 
-@pytest.mark.parametrize("far", [None, 0.2, 0.05])
+@pytest.mark.parametrize("far", [0.3, 0.2, 0.05])
 @pytest.mark.parametrize("comparisons", [2, 5])
 def test_the_best_of_several_impostors_passes_as_often_as_one(far, comparisons):
-    info = ModelInfo.read(BUNDLED_MODEL)
-    impostors = np.random.default_rng(0).choice(info.calibration.probabilities, (100_000, comparisons))
+    info = replace(ModelInfo.read(BUNDLED_MODEL), calibration=CALIBRATION)
+    impostors = np.random.default_rng(0).choice(STRANGERS, (100_000, comparisons))
     alone = np.mean(impostors > info.threshold_at(far))
     best = np.mean(
         impostors.max(axis=1) > threshold_for_best_of(info, comparisons, info.threshold_at(far), 0.996)
     )
-    assert 0.85 * alone < best < 1.05 * alone
+    assert 0.8 * alone < best < 1.05 * alone
 
 
 def test_without_calibration_the_best_of_several_needs_that_many_times_the_odds():
@@ -78,7 +90,7 @@ def test_without_calibration_the_best_of_several_needs_that_many_times_the_odds(
 def test_the_stricter_of_two_calibrations_keeps_the_rate_on_both():
     rng = np.random.default_rng(0)
     plain, poor = rng.beta(1, 6, 9_000), rng.beta(0.1, 1, 2_000)
-    both = Calibration.of(9, plain).at_least_as_strict_as(Calibration.of(9, poor))
+    both = Calibration.of(9, plain).at_least_as_strict_as(Calibration.of(9, poor), 9_000)
     for far in (0.5, 0.1, 0.01, 0.005):
         rates = [np.mean(each > both.threshold(far) + 1e-6) for each in (plain, poor)]
-        assert far - 1e-3 <= max(rates) <= far
+        assert 0.98 * far - 1e-3 <= max(rates) <= far

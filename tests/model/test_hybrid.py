@@ -133,7 +133,9 @@ def test_it_learns_from_nothing_and_survives_both_kinds_of_saving(recipe, pairs,
 
 def test_thresholds_stay_with_the_weights_that_they_were_placed_for(tmp_path):
     model = Hybrid.from_recipe(recipe_file(RECIPES["no ConvNets"], tmp_path))
-    model.describe_as(replace(model.info, calibration=Calibration(2, (0.1,)), rescaling=Rescaling(2, 1)))
+    model.describe_as(
+        replace(model.info, calibration=Calibration(2, (0,), (0.1,)), rescaling=Rescaling(2, 1))
+    )
     model.save(tmp_path / "model.keras")
     loaded = keras.models.load_model(tmp_path / "model.keras")
     assert loaded.info.to_json() == model.info.to_json() and loaded.info.calibration

@@ -8,6 +8,7 @@ import time
 from urllib.parse import urlsplit
 
 MODEL = "/v1/models/hybrid_tf"
+TOKEN = "a-token-for-the-tests"
 
 
 def send(server, path, body=None, headers=None):

@@ -1,11 +1,13 @@
 """The export, as TensorFlow Serving loads it: through a session."""
 
+import re
 import shutil
 import socket
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import grpc
 import numpy as np
@@ -14,10 +16,11 @@ import tensorflow as tf
 from tensorflow.python.framework import kernels, op_def_registry
 from tensorflow_serving.apis import predict_pb2, prediction_log_pb2, prediction_service_pb2_grpc
 
-from hybrid_tf import Verifier
+from hybrid_tf import Template, Verifier
 from hybrid_tf.model.info import ModelInfo
 from hybrid_tf.model.presets import BUNDLED_MODEL
 from hybrid_tf.serving.export import export
+from hybrid_tf.serving.rest import MAX_ROWS
 from tests.photo_kinds import STORED, corrupt, encoded, oriented
 from tests.support import ROOT, run
 
@@ -107,6 +110,34 @@ def test_aligning_first_gives_the_same_probability(session, portraits):
     assert session("aligned", **a, **b)["probability"] == pytest.approx(expected, rel=1e-3)
 
 
+def test_templates_are_the_same_in_the_graph_and_in_python(session, verifier, dlib_verifier, portraits):
+    photos = [portraits / name for name in ("collins_altered.jpg", "hopper.jpg", "wall.png")]
+    answer = session("encode", image=[photo.read_bytes() for photo in photos])
+    (first, second, failed), ours = answer["template_bytes"], verifier.encode(photos[1])
+    assert (failed, answer["status"][2]) == (b"", b"no face found")
+    theirs = Template.from_bytes(second)
+    assert (theirs.model, theirs.face.box, theirs.face.count) == (ours.model, ours.face.box, 1)
+    np.testing.assert_allclose(theirs.face.landmarks, ours.face.landmarks, atol=0.11)
+    assert theirs.quality == pytest.approx(ours.quality, abs=1e-3)
+
+    others = {
+        ours.to_bytes(): "ok",
+        second: "ok",
+        b"": "template_b: not a template",
+        second[:9]: "template_b: damaged template",
+        second[:100] + bytes([second[100] ^ 1]) + second[101:]: "template_b: damaged template",
+        replace(ours, vector=ours.vector * np.nan).to_bytes(): "template_b: damaged template",
+        dlib_verifier.encode(photos[1]).to_bytes(): "template_b: another model's template",
+    }
+    # NumPy's own strings would lose zeros at their ends.
+    compared = session(
+        "compare", template_a=np.array([first] * 7, object), template_b=np.array([*others], object)
+    )
+    assert [status.decode() for status in compared["status"]] == list(others.values())
+    expected = [verifier.verify(*photos[:2]).probability] * 2 + [-1] * 5
+    assert compared["probability"] == pytest.approx(expected, rel=0.01)
+
+
 def test_what_align_returns_for_a_failed_photo_is_never_the_same(session, portraits):
     faces = session("align", image=[(portraits / name).read_bytes() for name in ("wall.png", "hopper.jpg")])
     sides = {"a": [0, 0, 1, 1], "b": [0, 1, 0, 1]}
@@ -148,7 +179,7 @@ def test_every_op_is_a_stock_cpu_op(session):
 
 def test_the_detector_and_the_scorer_are_stored_once(session):
     names = [function.signature.name for function in session.meta_graph.graph_def.library.function]
-    assert [sum(step in name for name in names) for step in ("_find_faces_", "_compare_")] == [1, 1]
+    assert [sum(step in name for name in names) for step in ("_find_faces_", "_compare_faces_")] == [1, 1]
 
 
 def test_carries_mtcnns_licence(exported):
@@ -214,3 +245,11 @@ def test_a_model_without_convnets_is_exported(identity_model, portraits, tmp_pat
         [Verifier(identity_model).verify(*pair).probability], abs=1e-3
     )
     assert answer["region_votes"].shape == answer["region_names"].shape == (1, 0)
+
+
+def test_the_batching_file_splits_the_largest_request_that_the_embedded_server_takes():
+    settings = dict(
+        re.findall(r"^(\w+) { value: (\w+) }", (ROOT / "examples/batching.config").read_text(), re.M)
+    )
+    assert settings["enable_large_batch_splitting"] == "true" and int(settings["max_batch_size"]) == MAX_ROWS
+    assert int(settings["max_enqueued_batches"]) * int(settings["max_execution_batch_size"]) >= MAX_ROWS

@@ -1,9 +1,7 @@
 import base64
 import contextlib
 import math
-import signal
 import socket
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
@@ -11,12 +9,12 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 
-from hybrid_tf import Verifier
+from hybrid_tf import Template, Verifier
 from hybrid_tf.faces.detector import find_faces
 from hybrid_tf.faces.photos import read_photo
 from tests.photo_kinds import OTHER_FORMATS, claiming, corrupt, encoded
 from tests.serving.client import MODEL, ask, b64, eventually
-from tests.support import BIN, ROOT, refusal, run, user_environment
+from tests.support import ROOT, refusal, run
 
 
 def predict(server, pairs):
@@ -94,7 +92,12 @@ def test_aligned_faces_go_through_json(server, files):
 def test_status_and_metadata(server):
     ok = {"error_code": "OK", "error_message": ""}
     expected = {"model_version_status": [{"version": "1", "state": "AVAILABLE", "status": ok}]}
-    assert ask(server, MODEL) == ask(server, f"{MODEL}/versions/1") == (200, expected)
+    assert (
+        ask(server, MODEL)
+        == ask(server, f"{MODEL}/versions/1")
+        == ask(server, f"{MODEL}/labels/stable")
+        == (200, expected)
+    )
     signatures = ask(server, f"{MODEL}/metadata")[1]["metadata"]["signature_def"]["signature_def"]
     image = signatures["serving_default"]["inputs"]["image_a"]
     assert (image["dtype"], image["tensor_shape"]["dim"][0]["size"]) == ("DT_STRING", "-1")
@@ -135,7 +138,7 @@ def test_clients_at_once_get_their_own_answers(server, files, hopper):
         (None, {"instances": [{"image_a": {"b64": "?"}, "image_b": ""}]}, 400, "image_a: character 1 is not"),
         (None, {"instances": [{"image_a": "", "image_b": [1]}]}, 400, "image_b: expected each row"),
         (None, {"inputs": {"image_a": ["", ""], "image_b": [""]}}, 400, "as many rows"),
-        (None, {"inputs": {}, "signature_name": "other"}, 400, "choose from align, aligned, explain"),
+        (None, {"inputs": {}, "signature_name": "other"}, 400, "choose from align, aligned, compare"),
         (None, {"inputs": {"image_a": [""] * 257, "image_b": [""] * 257}}, 413, "more than 256 rows"),
         pytest.param(None, bytes(5 << 20), 413, "larger than 4 MiB", id="large"),
         pytest.param(None, (bytes(1 << 20),) * 5, 413, "larger than 4 MiB", id="large, in chunks"),
@@ -162,10 +165,14 @@ def test_a_full_queue_answers_503_and_recovers_when_its_clients_leave(server):
 
 
 @pytest.mark.parametrize("header", ["Host", "Origin"])
-@pytest.mark.parametrize("path", ["/", "/page/page.js", "/preview", MODEL, f"{MODEL}:predict", "/elsewhere"])
+@pytest.mark.parametrize(
+    "path", ["/", "/page/page.js", "/v1/verify", MODEL, f"{MODEL}:predict", "/elsewhere"]
+)
 def test_every_route_refuses_other_sites(server, path, header):
     headers = {header: "other.example" if header == "Host" else "http://other.example", "Connection": "close"}
-    status, answer = ask(server, path, bytes(3 << 20) if "pre" in path else None, headers)
+    status, answer = ask(
+        server, path, bytes(3 << 20) if path.endswith(("predict", "verify")) else None, headers
+    )
     assert status == 403 and "--allow-host other.example" in answer["error"]
 
 
@@ -183,13 +190,18 @@ def test_rest_clients_and_the_named_proxy_are_answered(server, headers):
     assert ask(server, f"{MODEL}:predict", body, headers)[0] == 200
 
 
-def test_sigterm_during_start_up_leaves_no_export(tiny_folder, tmp_path):
-    command = BIN / "hybrid-tf", "serve", "--port", "0", "--model", tiny_folder
-    with subprocess.Popen(command, env=user_environment() | {"TMPDIR": str(tmp_path)}) as process:
-        started = eventually(lambda: any(tmp_path.glob("*/.incomplete-*")))
-        process.terminate()
-    assert started and process.returncode == -signal.SIGTERM
-    assert not list(tmp_path.glob("hybrid-tf-*"))
+def test_templates_go_through_json(server, tiny_verifier, files):
+    request = {"signature_name": "encode", "instances": [*map(b64, files), b64(b"text")]}
+    a, b, failed = ask(server, f"{MODEL}:predict", request)[1]["predictions"]
+    assert failed == {"status": "not an image", "template_bytes": {"b64": ""}}
+    stored = base64.b64decode(b["template_bytes"]["b64"])
+    assert Template.from_bytes(stored).face.box == tiny_verifier.encode(files[1]).face.box
+    rows = [{"template_a": a["template_bytes"], "template_b": b64(x)} for x in (stored, stored[:-1], b"")]
+    good, *bad = ask(server, f"{MODEL}:predict", {"signature_name": "compare", "instances": rows})[1][
+        "predictions"
+    ]
+    assert good == predict(server, [files])[0]
+    assert [row["status"] for row in bad] == ["template_b: damaged template", "template_b: not a template"]
 
 
 def test_the_rest_client(server, portraits):

@@ -1,7 +1,7 @@
 """The Keras layer that computes an Embedder."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Self
 
 import keras
 import numpy as np
@@ -35,6 +35,11 @@ class EmbedderNetwork(keras.Layer):
         self._summarised = sorted({activations[int(depth)] for depth in depths})
         self.summary_size = 2 * sum(nodes[number].shape[2] for number in self._summarised)
         self.built = True
+
+    def with_weights(self, weights: Mapping[str, np.ndarray]) -> Self:
+        for name, weight in self.named_weights():
+            weight.assign(weights[name])
+        return self
 
     def call(self, chips: Any) -> tuple[Any, Any]:
         mean = np.array(self._embedder.mean, np.float32)

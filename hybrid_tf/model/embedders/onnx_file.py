@@ -62,7 +62,8 @@ def _read(onnx_graph: Any, name: str, sha256: str) -> Pretrained:
     *sides, dimensions = graph.shapes[-1]
     if sides != [1, 1] or dimensions > _MAX_DIMENSIONS or max(map(np.prod, graph.shapes)) > _MAX_VALUES:
         raise ValueError(f"its output is no embedding of up to {_MAX_DIMENSIONS:,} numbers")
-    if not all(np.isfinite(array).all() for array in (weights := graph.weights).values()):
+    weights = graph.weights
+    if not all(np.isfinite(array).all() for array in weights.values()):
         raise ValueError("some of its weights are not finite")
 
     first = next(node for node in nodes if inputs[0].name in node.input)

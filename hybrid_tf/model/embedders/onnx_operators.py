@@ -1,4 +1,4 @@
-"""The ONNX operators that face embedders use, as nodes of our graph. What is not covered raises ValueError."""
+"""The ONNX operators that face embedders use, as nodes of our graph. Anything else raises ValueError."""
 
 from collections.abc import Mapping, Set
 from typing import Any, TypeAlias
