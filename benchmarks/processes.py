@@ -3,14 +3,17 @@
 import contextlib
 import multiprocessing
 import subprocess
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent import futures
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import psutil
 
+COMMAND = Path(sys.executable).with_name("hybrid-tf")
 _SAMPLING_SECONDS = 0.1
 
 
@@ -38,6 +41,19 @@ def command_seconds(*command: Any) -> Measured:
         peak = _peak_while(lambda: bool(futures.wait([running], _SAMPLING_SECONDS).not_done))
         running.result()
     return Measured(time.perf_counter() - start, peak)
+
+
+@contextlib.contextmanager
+def server(*options: Any) -> Iterator[tuple[str, psutil.Process]]:
+    """The address and the process of `hybrid-tf serve`, once it is ready."""
+    with subprocess.Popen(
+        [COMMAND, "serve", "--port", "0", *options], stdout=subprocess.PIPE, text=True
+    ) as process:
+        assert process.stdout
+        try:
+            yield process.stdout.readline().strip(), psutil.Process(process.pid)
+        finally:
+            process.terminate()
 
 
 def _peak_while(is_running: Callable[[], bool]) -> int:

@@ -4,25 +4,21 @@ import base64
 import io
 import json
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 import urllib.error
 import urllib.request
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-import psutil
 import typer
 from PIL import Image
 
 from benchmarks.options import LfwFolder
-from benchmarks.processes import in_processes
+from benchmarks.processes import in_processes, server
 from hybrid_tf.cli.main import run_command
 from hybrid_tf.data.lfw import Lfw
 from hybrid_tf.runtime import start_tensorflow
@@ -31,7 +27,6 @@ Files = tuple[bytes, bytes]
 
 _CLIENTS = _BATCH = 8
 _DISTINCT_PAIRS = 200
-_COMMAND = Path(sys.executable).with_name("hybrid-tf")
 
 
 def _png(image: Image.Image) -> bytes:
@@ -83,16 +78,6 @@ def pairs_a_second_in_batches(pairs: Sequence[Files], answers: Path) -> float:
     return rate
 
 
-@contextmanager
-def _server() -> Iterator[tuple[str, psutil.Process]]:
-    with subprocess.Popen([_COMMAND, "serve", "--port", "0"], stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout
-        try:
-            yield process.stdout.readline().strip(), psutil.Process(process.pid)
-        finally:
-            process.terminate()
-
-
 def _ask(address: str, pair: Files) -> dict[str, Any]:
     a, b = ({"b64": base64.b64encode(file).decode()} for file in pair)
     body, start = json.dumps({"instances": [{"image_a": a, "image_b": b}]}).encode(), time.perf_counter()
@@ -118,7 +103,7 @@ def main(
         expected = dict(zip(good, np.load(path), strict=True))
 
     places = [number % len(pairs) for number in range(requests)]
-    with _server() as (address, process), ThreadPoolExecutor(_CLIENTS) as clients:
+    with server() as (address, process), ThreadPoolExecutor(_CLIENTS) as clients:
         first, *warm = (_ask(address, pair)["seconds"] for pair in list(good.values())[:31])
         answers, memory, start = [], [], time.perf_counter()
         for answer in clients.map(lambda place: _ask(address, pairs[place]), places):

@@ -8,7 +8,7 @@ import typer
 
 from benchmarks import scoring_speed, training_speed
 from benchmarks.options import Data, LfwFolder
-from benchmarks.processes import Measured, command_seconds, in_processes
+from benchmarks.processes import COMMAND, Measured, command_seconds, in_processes
 from hybrid_tf.cli.main import run_command
 from hybrid_tf.data.lfw import Lfw
 from hybrid_tf.runtime import usable_cores
@@ -49,7 +49,7 @@ def _scoring_rows(pairs: scoring_speed.PhotoPairs) -> None:
 
 
 def _cold_rows(photo: Path) -> None:
-    verify = Path(sys.executable).with_name("hybrid-tf"), "verify", photo, photo, "--model"
+    verify = COMMAND, "verify", photo, photo, "--model"
     commands = [(sys.executable, "-c", "import tensorflow"), *((*verify, model) for model in _MODELS)]
     rounds = [[command_seconds(*command) for command in commands] for _ in range(_COLD_STARTS)]
     peer, *medians = (

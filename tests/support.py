@@ -65,7 +65,8 @@ def serving(*options):
             yield address
         finally:
             process.terminate()
-        assert "Traceback" not in process.stderr.read()
+        errors = process.stderr.read()
+        assert "Traceback" not in errors, errors[-3000:]
 
 
 def call_saved_model(folder, pairs):

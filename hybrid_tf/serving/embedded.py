@@ -30,7 +30,9 @@ from hybrid_tf.verdict import Aligned, Face
 Columns = Mapping[str, np.ndarray]
 Row = dict[str, Any]
 
-_BLANK = Face((0, 0, 0, 0), 0, pixels=Aligned(np.zeros(FACE.shape, np.uint8), np.zeros(LANDMARKS.shape)))
+_BLANK = Face(
+    (0, 0, 0, 0), 0, pixels=Aligned(np.zeros(FACE.shape, np.uint8), np.zeros(LANDMARKS.shape, np.float32))
+)
 
 
 class _Side(NamedTuple):

@@ -33,7 +33,10 @@ def queued_router(queue: WorkQueue, tag: str) -> APIRouter:
 
                 return asyncio.run(handle(Request(request.scope, receive)))
 
-            return lambda request: queue.run(request, lambda body, _: work(request, body))
+            async def queued(request: Request) -> Response:
+                return await queue.run(request, lambda body, _: work(request, body))
+
+            return queued
 
     errors: Any = {"4XX": {"model": Error, "description": "What is wrong with the request."}}
     return APIRouter(prefix="/v1", tags=[tag], route_class=QueuedRoute, responses=errors)
