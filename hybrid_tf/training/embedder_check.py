@@ -1,7 +1,5 @@
 """Before training on an ONNX file: does it tell people apart, when it is fed as we take it to expect?"""
 
-import itertools
-
 import numpy as np
 import tensorflow as tf
 
@@ -13,10 +11,11 @@ from hybrid_tf.model.embedders.graph import Pretrained
 from hybrid_tf.model.embedders.network import EmbedderNetwork
 from hybrid_tf.training.run import Run
 
-_PHOTOS_PER_PERSON, _MAX_FACES, _BATCH_SIZE = 3, 240, 16
+_PHOTOS_PER_PERSON, _MAX_FACES, _BATCH_SIZE = 3, 300, 16
 _MIN_ACCURACY = 0.8
-# How much better another input must separate the pairs, for ours to count as wrong.
-_CLEARLY_BETTER = 1.08
+# Another input must separate the pairs better by this share over the root of the number of people. That is
+# twice what chance does. The wrong channel order costs dlib's network only 6%, so few people cannot show it.
+_CHANCE = 0.3
 # The mean and the scale of each.
 _RANGES = {"-1 to 1": (127.5, 1 / 127.5), "0 to 255": (0.0, 1.0), "0 to 1": (0.0, 1 / 255)}
 
@@ -28,10 +27,10 @@ def check_embedder(run: Run, source: str | None) -> None:
     if not isinstance(split := run.data.split("convnet"), FaceSplit):
         raise ModelError(f"{run.data.folder}: an embedder needs whole faces; prepare them with --only faces")
     if run.pretrained and source != dlib_file.NAME:
-        _check_input(run.pretrained, split, source)
+        check_input(run.pretrained, split, source)
 
 
-def _check_input(pretrained: Pretrained, split: FaceSplit, source: str | None) -> None:
+def check_input(pretrained: Pretrained, split: FaceSplit, source: str | None) -> None:
     embedder = pretrained.embedder
     network = EmbedderNetwork(embedder).with_weights(pretrained.weights)
     repeated = repeated_people(split.people)
@@ -49,10 +48,13 @@ def _check_input(pretrained: Pretrained, split: FaceSplit, source: str | None) -
         return _accuracy_and_separation(embeddings, split.people[faces])
 
     ours = "RGB", next(name for name, each in _RANGES.items() if each == (embedder.mean[0], embedder.scale))
-    measured = {each: measure(*each) for each in itertools.product(("RGB", "BGR"), _RANGES)}
+    measured = {("RGB", span): measure("RGB", span) for span in _RANGES}
+    _, span = max(measured, key=lambda each: measured[each][1])
+    measured["BGR", span] = measure("BGR", span)
+    clearly = 1 + _CHANCE / len(np.unique(split.people[faces])) ** 0.5
     best = max(measured, key=lambda each: measured[each][1])
     found = f"{source}: gets {measured[ours][0]:.1%} of pairs right with {' from '.join(ours)}"
-    if measured[best][0] >= _MIN_ACCURACY and measured[best][1] > _CLEARLY_BETTER * measured[ours][1]:
+    if measured[best][0] >= _MIN_ACCURACY and measured[best][1] > clearly * measured[ours][1]:
         raise ModelError(
             f"{found}, and tells people apart better with {' from '.join(best)} ({measured[best][0]:.1%}); "
             "export it to take RGB from -1 to 1, or to start by scaling RGB from 0 to 255"

@@ -1,10 +1,14 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 
+from benchmarks.aligning import aligned_photos
 from hybrid_tf import Hybrid, HybridTFError, ModelError
-from hybrid_tf.training import embedder_check
+from hybrid_tf.data.prepared import FaceSplit
+from hybrid_tf.model.embedders.sources import read_embedder
+from hybrid_tf.training.embedder_check import check_input
 from tests import onnx_graphs
 from tests.support import in_this_process
 
@@ -44,20 +48,24 @@ def test_an_onnx_file_makes_a_model_folder_that_needs_nothing_else(train, dlib_w
     assert result["auc"] > 0.99 and result["accuracy"] > 0.85 and result["people_left_out"] == 16
 
 
-@pytest.mark.parametrize(
-    ("options", "cause"),
-    [
-        ({"order": slice(None, None, -1)}, "better with BGR from -1 to 1"),
-        ({"scale": 1 / 127.5}, "better with RGB from 0 to 255"),
-        (None, "give a face embedder"),
-    ],
-)
-def test_a_file_that_is_fed_wrongly_is_refused(train, dlib_weights, tmp_path, monkeypatch, options, cause):
-    monkeypatch.setattr(embedder_check, "_MAX_FACES", 24)
-    writer = onnx_graphs.dlib_resnet(dlib_weights, **options) if options else onnx_graphs.iresnet()
-    with pytest.raises(ModelError, match=cause):
+@pytest.mark.parametrize("is_face_network", [True, False])
+def test_a_file_that_is_fed_wrongly_is_refused(train, dlib_weights, tmp_path, is_face_network):
+    writer = (
+        onnx_graphs.dlib_resnet(dlib_weights, scale=1 / 127.5) if is_face_network else onnx_graphs.iresnet()
+    )
+    with pytest.raises(
+        ModelError, match="better with .* 0 to 255" if is_face_network else "give a face embedder"
+    ):
         train("--embedder", writer.save(tmp_path / "net.onnx"))
     assert not (tmp_path / "run").exists()
+
+
+def test_enough_people_show_the_wrong_channel_order(lfw, dlib_weights, tmp_path):
+    photos = [photo for album in lfw.photos.values() if len(album) == 2 for photo in album][:160]
+    split = FaceSplit(np.array([photo.parent.name for photo in photos]), *aligned_photos(photos)[1:])
+    path = onnx_graphs.dlib_resnet(dlib_weights, order=slice(None, None, -1)).save(tmp_path / "net.onnx")
+    with pytest.raises(ModelError, match="better with BGR from -1 to 1"):
+        check_input(read_embedder(str(path)), split, "net.onnx")
 
 
 def test_adapting_the_preset_keeps_its_network_and_offers_thresholds(train, dlib_verifier, own_people):
