@@ -6,10 +6,11 @@ from pathlib import Path
 import typer
 from matplotlib.figure import Figure
 
-from benchmarks import lfw_view2
+from benchmarks import embedder_view2, lfw_view2
 from benchmarks.accuracy_table import STEPS
 from hybrid_tf.evaluation.metrics import Roc
 from hybrid_tf.evaluation.plots import draw_roc
+from hybrid_tf.runtime import start_tensorflow
 from hybrid_tf.storage import staged, write_text
 from hybrid_tf.studies import NAMES
 from hybrid_tf.studies.findings import Findings
@@ -28,6 +29,8 @@ def _studies() -> list[Findings]:
 def _block(name: str) -> str:
     if name == "view2":
         return lfw_view2.report(lfw_view2.read_rows(lfw_view2.RESULTS), _FOLDS_PER_RUN) + "\n"
+    if name == "embedder-view2":
+        return embedder_view2.report(lfw_view2.read_rows(embedder_view2.RESULTS)) + "\n"
     sections = [
         f"### `{each.name}`\n\n{each.markdown()}\n![The plot of `{each.name}`](plots/{each.name}.png)\n"
         for each in _studies()
@@ -53,6 +56,16 @@ def _write_roc(path: Path) -> None:
         figure.savefig(draft, dpi=100)
 
 
+def _write_verdict(path: Path) -> None:
+    """The README's picture."""
+    start_tensorflow()
+    from examples.demo import portrait_pairs
+    from hybrid_tf import Verifier
+
+    Verifier.load("dlib_resnet").verify(*next(iter(portrait_pairs().values())), explain=path)
+    path.chmod(0o644)
+
+
 def main() -> None:
     """Rewrite the generated parts of docs/."""
     for page in DOCS.glob("*.md"):
@@ -60,6 +73,7 @@ def main() -> None:
     for findings in _studies():
         write_plot(findings, DOCS / f"plots/{findings.name}.png")
     _write_roc(DOCS / "plots/view2.png")
+    _write_verdict(DOCS / "plots/verdict.png")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import sys
 import tempfile
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -30,6 +31,9 @@ def _training_rows(data: Path, scratch: Path) -> None:
     for name, processes in (("PyTorch, threads", 1), ("PyTorch, processes", cores)):
         peer = in_processes(processes, training_speed.pytorch, scratch, cores // processes)
         _print_row(work, name, ours, peer, "{:,.0f}/s")
+
+
+def _input_row(data: Path) -> None:
     ours, peer = (in_processes(1, training_speed.input_rate, data, on_device) for on_device in (True, False))
     _print_row("stage 1's input, for a GPU", "gathering it on the processor", ours, peer, "{:,.0f}/s")
 
@@ -60,12 +64,18 @@ def _cold_rows(photo: Path) -> None:
         _print_row(f"`hybrid-tf verify`, cold, `{model}`", "importing TensorFlow", ours, peer, "{:.1f} s")
 
 
-def main(lfw_folder: LfwFolder, data: Data) -> None:
+def main(
+    lfw_folder: LfwFolder,
+    data: Data,
+    training: Annotated[bool, typer.Option(help="Whether to time training too, which needs PyTorch.")] = True,
+) -> None:
     """Print each speed and peak memory beside a peer's, as Markdown."""
     pairs = [pair.paths for pair in Lfw.in_folder(lfw_folder).pairs("pairsDevTest.txt")[::5]]
     print("| work | ours | beside | theirs | ours ÷ theirs |\n|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as scratch:
-        _training_rows(data, Path(scratch))
+    if training:
+        with tempfile.TemporaryDirectory() as scratch:
+            _training_rows(data, Path(scratch))
+    _input_row(data)
     _scoring_rows(pairs)
     _cold_rows(pairs[0][0])
 

@@ -8,14 +8,15 @@ import statistics
 import pytest
 import typer.main
 
-from benchmarks import lfw_view2, pages
+from benchmarks import embedder_view2, lfw_view2, pages
 from hybrid_tf.cli.main import app
 from tests.support import ROOT
 
 PAGES = [
     ROOT / "README.md",
     ROOT / "CHANGELOG.md",
-    ROOT / "saved_models/lfw_fast/README.md",
+    ROOT / "CONTRIBUTING.md",
+    *sorted(ROOT.glob("saved_models/*/README.md")),
     *sorted(pages.DOCS.glob("*.md")),
 ]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -29,12 +30,21 @@ def test_generated_tables_are_those_of_the_committed_results():
     )
 
 
-def test_view_2s_committed_scores_are_of_its_pairs_in_order_and_of_the_recipe_beside_them(lfw):
-    rows, pairs = lfw_view2.read_rows(lfw_view2.RESULTS), lfw.pairs("pairs.txt")
+@pytest.mark.parametrize(
+    ("results", "recipe"),
+    [(lfw_view2.RESULTS, lfw_view2.SCORED_RECIPE), (embedder_view2.RESULTS, embedder_view2.RECIPE)],
+)
+def test_view_2s_committed_scores_are_of_its_pairs_in_order_and_of_their_recipe(lfw, results, recipe):
+    rows, pairs = lfw_view2.read_rows(results), lfw.pairs("pairs.txt")
     expected = [(pair.fold, index % 600 + 1, pair.same) for index, pair in enumerate(pairs)]
     assert [(int(row["fold"]), int(row["pair"]), row["label"] == "1") for row in rows] == expected
-    tag = lfw_view2.settings_tag(lfw_view2.scored_recipe(lfw_view2.SCORED_RECIPE), 2)
-    assert {row["settings"] for row in rows} == {tag}
+    assert {row["settings"] for row in rows} == {lfw_view2.settings_tag(lfw_view2.scored_recipe(recipe), 2)}
+
+
+def test_the_embedders_headline_follows_from_the_committed_scores():
+    rows = lfw_view2.read_rows(embedder_view2.RESULTS)
+    right = [(float(row["probability"]) > 0.5) == (row["label"] == "1") for row in rows]
+    assert f"| {100 * statistics.mean(right):.2f}% ±" in PAGES[0].read_text()
 
 
 def test_view_2s_headline_and_its_gap_to_the_paper_follow_from_the_committed_scores():
@@ -74,3 +84,21 @@ def test_every_command_and_option_exists(page):
         ours = words[: words.index("--")] if "--" in words else words
         known = {name for parameter in command.params for name in parameter.opts}
         assert {word for word in ours if word.startswith("--")} <= known, line
+
+
+def test_every_commands_help_has_an_example_of_its_own_options():
+    top = typer.main.get_command(app).commands
+    commands = {f"beam {name}": each for name, each in top.pop("beam").commands.items()} | top
+    for name, command in commands.items():
+        [options] = re.findall(rf"Example: hybrid-tf {name} (.*)", command.help)
+        assert set(re.findall(r"--[\w-]+", options)) <= {x for each in command.params for x in each.opts}
+
+
+@pytest.mark.parametrize("guide", ["back-end", "identifying"])
+def test_a_guides_script_runs(guide, portraits, dlib_verifier, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(type(dlib_verifier), "load", {"dlib_resnet": dlib_verifier}.get)
+    for name, photo in (("A.jpg", "collins.png"), ("B.jpg", "collins_altered.jpg")):
+        (tmp_path / name).symlink_to(portraits / photo)
+    exec(re.findall(r"```python\n(.*?)```", (pages.DOCS / f"{guide}.md").read_text(), re.DOTALL)[0], {})
+    assert {"back-end": "True\n", "identifying": "\nAnn 0.99"}[guide] in capsys.readouterr().out

@@ -8,14 +8,15 @@ from dataclasses import replace
 
 import pytest
 
+from benchmarks.dlib_pipeline import packaged_file
 from hybrid_tf.model.recipe_files import BUILT_IN
 from hybrid_tf.training import convnet_stage
 from tests.recipes import TINY_FAST, recipe_file
 from tests.support import IN_MEMORY, ROOT, in_this_process, run, with_info
 from tests.test_docs import PAGES
 
-# `serve` never returns, and has tests of its own. A bucket needs a cloud.
-NOT_RUN = re.compile(r"^serve|://BUCKET")
+# These have tests of their own: `serve`, buckets, other runners (whose lines go on) and embedders.
+NOT_RUN = re.compile(r"^serve|://BUCKET|\\$|\.onnx|runs/arcface|--embedder dlib")
 TAKE_A_MODEL = ("verify", "search", "evaluate", "calibrate", "export", "beam score")
 
 pytestmark = pytest.mark.slow
@@ -45,7 +46,6 @@ def short_recipes(monkeypatch, tmp_path):
 def files(own_people, own_data, small_lfw, tiny_model, tmp_path, monkeypatch):
     """A working folder with every input that the manual names."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     first, second, *_, stranger = sorted(own_people.glob("*_*/*_000[12].jpg"))
     for names, target in {
         "A.jpg one.jpg PROBE": first,
@@ -59,6 +59,7 @@ def files(own_people, own_data, small_lfw, tiny_model, tmp_path, monkeypatch):
             (tmp_path / name).symlink_to(target)
     for name in ("pairs.csv", "PAIR_LIST", "FILE"):
         (tmp_path / name).write_text("A.jpg,B.jpg,1\nA.jpg,stranger.jpg,0\n")
+    (tmp_path / packaged_file().name).symlink_to(packaged_file())
     (tmp_path / "MANIFEST").write_text("A.jpg,a\nB.jpg,a\n")
     with_info(tiny_model, seen=()).save_to_preset(tmp_path / "bundled")
     return tmp_path
@@ -77,7 +78,9 @@ def test_a_block_of_commands_runs(lines, files, short_recipes, built_data):
         if line.startswith(("prepare", "beam")):
             words += ["--", *IN_MEMORY]
         # A model of one region, or of three steps' training, may give either verdict.
-        done = in_this_process(*words, expect=(0, 1) if line.startswith(("verify", "search")) else 0)
+        done = in_this_process(
+            *words, expect=(0, 1) if line.startswith(("verify", "search", "identify")) else 0
+        )
         assert done.output, line
         shutil.rmtree(files / "DIR", ignore_errors=True)
 

@@ -60,7 +60,12 @@ def prepare(
     ] = DEFAULT_SAMPLE_PAIRS,
     seed: Seed = 0,
 ) -> None:
-    """Align photos into TFRecords, and print each config's folder. Options after -- go to Beam."""
+    """Align labelled photos into a dataset for training.
+
+    Prints the folder of each config that it built. Options after -- go to Beam.
+
+    Example: hybrid-tf prepare people --output people-data
+    """
     flags, collection = beam_flags(context), None
     check_apart(source, output)
     check_reports_are_ours(output, with_rejects=not is_lfw(source))
@@ -124,7 +129,12 @@ def train(
     devices: Devices = None,
     seed: Seed = 0,
 ) -> None:
-    """Train all three stages, and print the model's folder. The same command again resumes."""
+    """Train a model on a prepared dataset.
+
+    Prints the model's folder. If it is stopped, the same command resumes it.
+
+    Example: hybrid-tf train people-data --output runs/ours --from bundled
+    """
     parent = parent and model_folder(parent)
     settings = read_recipe(recipe or ("adapt" if parent else "embedder" if embedder else "fast"))
     if embedder and (parent or not settings.identity):
@@ -174,5 +184,8 @@ def train(
 
 
 def recipe(name: Annotated[str, typer.Argument(metavar="NAME", help=RECIPE_HELP)]) -> None:
-    """Print every setting of a recipe as TOML, to save, edit and give to train --recipe."""
+    """Print a training recipe as TOML, to edit and give to train --recipe.
+
+    Example: hybrid-tf recipe fast > mine.toml
+    """
     print(as_toml(read_recipe(name)), end="")

@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 Output = Annotated[str, typer.Option(metavar="DIR", help="An empty folder, on any Beam file system.")]
 PairList = Annotated[str, typer.Argument(metavar="FILE", help="A pair list, on any Beam file system.")]
 Root = Annotated[
-    str | None, typer.Option(metavar="DIR", help="What its paths are relative to.", show_default="its folder")
+    str | None,
+    typer.Option(
+        metavar="DIR", help="The folder that the list's paths start from.", show_default="its folder"
+    ),
 ]
 
 app = typer.Typer(help="Run a Beam job. Options after -- go to Beam, such as --runner.", no_args_is_help=True)
@@ -70,7 +73,10 @@ def align(
     root: Root = None,
     most_rejected: MostRejected = DEFAULT_MAX_REJECTED,
 ) -> None:
-    """Write each photo's aligned face as a TFRecord, and print the job's counters."""
+    """Write each photo's aligned face as a TFRecord, and print the job's counters.
+
+    Example: hybrid-tf beam align manifest.csv --output aligned
+    """
     _start(context)
     from beam_pipelines.align import align_job
     from beam_pipelines.inputs import read_photos
@@ -90,7 +96,10 @@ def region_pairs(
     label: Label = None,
     most_rejected: MostRejected = DEFAULT_MAX_REJECTED,
 ) -> None:
-    """Write each labelled pair's 60 regions as a TFRecord, and print the job's counters."""
+    """Write each labelled pair's 60 regions as a TFRecord, and print the job's counters.
+
+    Example: hybrid-tf beam region-pairs pairs.csv --output regions
+    """
     _start(context)
     from beam_pipelines.inputs import read_labelled_pairs
     from beam_pipelines.region_pairs import region_pairs_job
@@ -114,7 +123,10 @@ def score(
     far: Far = None,
     most_rejected: MostRejected = DEFAULT_MAX_REJECTED,
 ) -> None:
-    """Write each pair's probability as CSV, and print the job's counters."""
+    """Write each pair's probability as CSV, and print the job's counters.
+
+    Example: hybrid-tf beam score pairs.csv --output scores
+    """
     _start(context)
     from beam_pipelines.files import is_local
     from beam_pipelines.inputs import read_pairs

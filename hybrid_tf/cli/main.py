@@ -29,7 +29,7 @@ from hybrid_tf.errors import HybridTFError
 _TROUBLE = 2
 
 app = typer.Typer(
-    help="Say whether two photos show the same person, with a hybrid ConvNet-RBM.",
+    help="Say whether two photos show the same person, or who is in a photo.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,

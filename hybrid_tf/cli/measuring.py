@@ -62,7 +62,12 @@ def evaluate(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Measure a model on labelled photos. A pair that cannot be scored counts as wrong."""
+    """Measure a model's accuracy on labelled photos.
+
+    A pair that cannot be scored counts as wrong.
+
+    Example: hybrid-tf evaluate people --report report.html
+    """
     ModelInfo.read(model).threshold_at(far)
     if pairs and pairs.is_dir() and not people:
         people, pairs = pairs, None
@@ -111,7 +116,12 @@ def calibrate(
     model: Model = BUNDLED_MODEL,
     most_pairs: MostPairs = 7_200,
 ) -> None:
-    """Refit a model's probabilities and thresholds on your people, and print the new model's folder."""
+    """Refit a model's probabilities and thresholds on your people.
+
+    Prints the new model's folder.
+
+    Example: hybrid-tf calibrate people --output ours
+    """
     ModelInfo.read(model)
     if output.is_file() or any(output.glob("*")):
         raise HybridTFError(f"{output}: already holds something; choose another --output")

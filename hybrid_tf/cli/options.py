@@ -37,7 +37,7 @@ GalleryModel = Annotated[
 Root = Annotated[
     Path | None,
     typer.Option(
-        metavar="DIR", help="What the list's paths are relative to.", show_default="the list's folder"
+        metavar="DIR", help="The folder that the list's paths start from.", show_default="the list's folder"
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
@@ -49,13 +49,21 @@ Far = Annotated[
     ),
 ]
 MostRejected = Annotated[
-    float, typer.Option(min=0, max=1, metavar="SHARE", help="Fail when more than this share cannot be used.")
+    float,
+    typer.Option(
+        min=0, max=1, metavar="SHARE", help="Fail if more than this share of the inputs cannot be used."
+    ),
 ]
-Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Decides every random draw.")]
+Seed = Annotated[
+    int, typer.Option(min=0, metavar="N", help="The random seed. The same one gives the same result.")
+]
 Devices = Annotated[
     int | None,
     typer.Option(
-        min=1, metavar="N", help="GPUs, or else logical CPUs, to mirror over.", show_default="every GPU"
+        min=1,
+        metavar="N",
+        help="How many GPUs to train on. Without a GPU, how many logical CPUs.",
+        show_default="every GPU",
     ),
 ]
 RECIPE_HELP = f"A TOML file, or one of {', '.join(BUILT_IN)}."

@@ -45,7 +45,12 @@ def search(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Rank a folder's photos by one photo. Exits with 0 (someone passes), 1 (nobody does) or 2 (trouble)."""
+    """Find the photos in a folder that are most like one person.
+
+    Exits with 0 (a photo passes the threshold), 1 (none does) or 2 (trouble).
+
+    Example: hybrid-tf search ann.jpg albums
+    """
     info = ModelInfo.read(model)
     if not info.calibration:
         info.threshold_at(far)  # Refuses any rate.

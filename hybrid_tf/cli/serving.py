@@ -20,7 +20,12 @@ def export(
     model: Model = BUNDLED_MODEL,
     far: Far = None,
 ) -> None:
-    """Write a SavedModel as DIR/<next integer>/, and print its path."""
+    """Write a SavedModel for TensorFlow Serving.
+
+    It becomes the next numbered version in DIR, and its path is printed.
+
+    Example: hybrid-tf export served --model dlib_resnet
+    """
     ModelInfo.read(model).threshold_at(far)
     start_tensorflow()
     from hybrid_tf.model.hybrid import Hybrid
@@ -49,8 +54,12 @@ def serve(
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="The address to listen on. 0.0.0.0 lets other machines in.")
     ] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 8501,
-    max_body: Annotated[int, typer.Option(min=1, metavar="MIB", help="A larger request gets 413.")] = 64,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="The port to listen on. 0 takes a free one.")
+    ] = 8501,
+    max_body: Annotated[
+        int, typer.Option(min=1, metavar="MIB", help="Maximum size of a request. A larger one gets 413.")
+    ] = 64,
     max_queue: Annotated[
         int, typer.Option(min=1, metavar="N", help="Maximum number of queued requests. One more gets 503.")
     ] = 32,

@@ -34,7 +34,12 @@ def study(
     devices: Devices = None,
     seed: Seed = 0,
 ) -> None:
-    """Repeat one of the paper's studies, and print its table. The same command again resumes."""
+    """Repeat one of the paper's studies, and print its table.
+
+    If it is stopped, the same command resumes it.
+
+    Example: hybrid-tf study modes data --output runs/fast
+    """
     if name not in NAMES:
         raise HybridTFError(f"{name}: no such study; choose from {', '.join(NAMES)}")
     settings = read_recipe(recipe)

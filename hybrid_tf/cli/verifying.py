@@ -21,8 +21,10 @@ from hybrid_tf.verdict import FaceChoice, Result
 
 _SAME, _DIFFERENT = 0, 1
 _FACES_HELP = (
-    "What to do when a photo shows several faces: take the most 'prominent', demand just 'one', "
-    "or take the 'best' match, at a stricter threshold."
+    "What to do when a photo shows several faces.\n\n"
+    "prominent: take the large, central one.\n\n"
+    "one: refuse the photo.\n\n"
+    "best: take the best match, at a stricter threshold."
 )
 
 
@@ -30,7 +32,8 @@ def verify(
     a: Annotated[Path | None, typer.Argument(metavar="A", help="A photo.", readable=False)] = None,
     b: Annotated[Path | None, typer.Argument(metavar="B", help="Another photo.", readable=False)] = None,
     pairs: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Score a list of two photos a row, and print CSV.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Score a list with two photos in each row, and print CSV."),
     ] = None,
     root: Root = None,
     model: Model = BUNDLED_MODEL,
@@ -41,7 +44,12 @@ def verify(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Say whether two photos show the same person. Exits with 0 (same), 1 (different) or 2 (trouble)."""
+    """Say whether two photos show the same person.
+
+    Exits with 0 (same), 1 (different) or 2 (trouble).
+
+    Example: hybrid-tf verify one.jpg other.jpg --far 0.01
+    """
     # Faults are looked for at once, because loading the model takes seconds.
     info = ModelInfo.read(model)
     info.threshold_at(far)
