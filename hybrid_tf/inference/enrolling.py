@@ -42,7 +42,8 @@ def _read(file: GalleryFile, scorer: Scorer, person: str, subject: Subject) -> _
     try:
         if isinstance(subject, Face | Template):
             template = template_of(scorer, subject)
-            return _Photo(person, name, content_hash(pack_face(template.face)), [template])
+            packed = pack_face(subject) if isinstance(subject, Face) else subject.to_bytes()
+            return _Photo(person, name, content_hash(packed), [template])
         content = photo_content(subject, "")
         if file.has_photo(person, key := content_hash(content)):
             return _Photo(person, name, key, None)

@@ -166,20 +166,11 @@ class Gallery:
         threshold, caveat = self._threshold(far, *encoded)
 
         candidates = [(*x, number) for number, face in templates.items() for x in self._candidates(face)]
-        named: dict[int, tuple[str, float]] = {}
-        best: dict[int, float] = {}
-        for probability, name, number in sorted(candidates, reverse=True):
-            if any(name == taken for taken, _ in named.values()):
-                continue
-            best.setdefault(number, probability)
-            if is_same(probability, threshold):
-                named.setdefault(number, (name, probability))
-        found = [
-            Identification(
-                *named.get(number, (None, best.get(number, 0.0))), face.box, face.flaw, threshold, scorer.name
-            )
-            for number, face in enumerate(faces)
-        ]
+        answers = _one_face_per_person(candidates, threshold)
+        found = []
+        for number, face in enumerate(faces):
+            person, probability = answers.get(number, (None, 0.0))
+            found.append(Identification(person, probability, face.box, face.flaw, threshold, scorer.name))
         return Identifications(found, caveat if encoded else None)
 
     def check_rate(self, far: float | None) -> None:
@@ -194,7 +185,7 @@ class Gallery:
 
     def _candidates(self, face: Template) -> list[tuple[float, str]]:
         """The probability and the name of each of the people whom the face is most like."""
-        scorer, found = self._verifier.scorer, []
+        scorer, found = self._verifier.scorer, list[tuple[float, str]]()
         numbers = self._index.shortlist(face.vector, _SHORTLIST)
         for start in range(0, len(numbers), _SHORTLIST):
             people = self._file.people_numbered(numbers[start : start + _SHORTLIST], PHOTOS_FOR_CONVNETS)
@@ -211,3 +202,14 @@ class Gallery:
         """
         self._file.forget(names)
         self._index.size()
+
+
+def _one_face_per_person(
+    candidates: Iterable[tuple[float, str, int]], threshold: float
+) -> dict[int, tuple[str | None, float]]:
+    """From probabilities, names and face numbers to each face's name and probability. The surest go first."""
+    answers: dict[int, tuple[str | None, float]] = {}
+    for probability, name, number in sorted(candidates, reverse=True):
+        if number not in answers and all(name != taken for taken, _ in answers.values()):
+            answers[number] = name if is_same(probability, threshold) else None, probability
+    return answers

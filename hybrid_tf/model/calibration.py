@@ -110,7 +110,7 @@ class Calibration:
 
     def rate_above(self, threshold: float) -> float:
         """The share of the pairs that `threshold` accepts."""
-        return (*self.ranks, self.pairs)[np.sum(np.array(self.probabilities) > threshold)] / self.pairs
+        return (*self.ranks, self.pairs)[sum(each > threshold for each in self.probabilities)] / self.pairs
 
     def extrapolated_threshold(self, far: float, ceiling: float) -> float:
         """The threshold for any rate. The `ceiling` is the highest probability that the model gives.

@@ -26,7 +26,7 @@ Weights = Mapping[str, np.ndarray]
 def fingerprint_of(weights: Weights) -> str:
     digest = hashlib.sha256()
     for name in sorted(weights):
-        digest.update(np.ascontiguousarray(weights[name]))
+        digest.update(np.ascontiguousarray(weights[name]).data)
     return digest.hexdigest()
 
 

@@ -57,7 +57,9 @@ def test_flink_writes_the_local_runners_records(people, tiny_folder, tmp_path):
         ):
             run(*command, "--output", tmp_path / name / str(number), "--", *flags)
     local, flink = tmp_path / "local", tmp_path / "flink"
-    assert examples(flink / "0") == examples(local / "0") and len(examples(flink / "0")) == 57
+    assert examples(flink / "0") == examples(local / "0") and len(examples(flink / "0")) == len(
+        list(people.glob("*_*/*.jpg"))
+    )
     assert score_rows(flink / "1") == [pytest.approx(row, abs=1e-5) for row in score_rows(local / "1")]
     assert len(score_rows(flink / "1")) == 8 and "gone.jpg" in (flink / "1/rejects.csv").read_text()
     assert stored_faces(flink / "2") == stored_faces(local / "2")
@@ -81,8 +83,13 @@ def s3(tmp_path, monkeypatch):
     }
     command = ["weed", "server", "-s3", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", f"-dir={tmp_path}"]
     command += [f"-s3.config={tmp_path / 's3.json'}", "-volume.max=32", "-master.volumeSizeLimitMB=64"]
-    command += ["-master.telemetry=false", *(f"-{name}={port}" for name, port in ports.items())]
+    command += [
+        "-master.telemetry=false",
+        "-s3.port.iceberg=0",
+        *(f"-{name}={port}" for name, port in ports.items()),
+    ]
     address = f"http://127.0.0.1:{ports['s3.port']}"
+    environment = dict(os.environ)  # The server would make the keys below an administrator's.
     settings = {"ENDPOINT_URL": address, "ACCESS_KEY_ID": "user", "SECRET_ACCESS_KEY": "user"}
     for name, value in (settings | {"DEFAULT_REGION": "us-east-1", "EC2_METADATA_DISABLED": "true"}).items():
         monkeypatch.setenv(f"AWS_{name}", value)
@@ -95,7 +102,7 @@ def s3(tmp_path, monkeypatch):
         except OSError:
             return False
 
-    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL) as server:
+    with subprocess.Popen(command, cwd=tmp_path, env=environment, stderr=subprocess.DEVNULL) as server:
         try:
             assert eventually(is_ready)
             yield boto3.client("s3", aws_access_key_id="owner", aws_secret_access_key="owner")

@@ -132,5 +132,5 @@ def _pads(options: dict[str, Any], shape: tuple[int, int, int], window: Any, str
     sides = np.array(shape[:2])
     total = np.maximum((sides - 1) // strides * strides + window - sides, 0)
     before = (total + (mode == b"SAME_LOWER")) // 2
-    top, left, bottom, right = *before.tolist(), *(total - before).tolist()
+    top, left, bottom, right = np.concatenate([before, total - before]).tolist()
     return top, left, bottom, right
