@@ -108,7 +108,7 @@ def _strangers(scorer: Scorer, probability: float) -> str:
         return "This model has no calibration, so it is not known how often strangers score this high."
     rate = calibration.rate_above(probability)
     if rate > 0.5:
-        return "Most pairs of strangers score this high."
+        return "Strangers often score this high."
+    # The calibration allows for poor photos, so this is a bound.
     count = float(f"{1 / max(rate, calibration.lowest_rate):.2g}")
-    how_many = "Fewer than" if rate < calibration.lowest_rate else "About"
-    return f"{how_many} 1 in {count:,.0f} pairs of strangers score this high."
+    return f"At most about 1 in {count:,.0f} pairs of strangers score this high."

@@ -29,4 +29,4 @@ def test_every_share_speaks_for_the_verdict_and_the_strangers_rate_is_the_calibr
     assert result.same and all(part.probability < result.probability for part in parts if part.share)
     assert np.sum([part.share for part in parts]) == pytest.approx(1)
     at_a_rate = replace(result, probability=dlib_verifier.info.threshold_at(0.05))
-    assert explain(dlib_verifier.scorer, at_a_rate, faces).strangers.startswith("About 1 in 20 pairs")
+    assert explain(dlib_verifier.scorer, at_a_rate, faces).strangers.startswith("At most about 1 in 20 pairs")
