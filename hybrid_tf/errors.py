@@ -97,5 +97,5 @@ def require_extra(extra: str, *modules: str) -> None:
         if not importlib.util.find_spec(module):
             raise HybridTFError(
                 f"{module} is not installed; install hybrid-tf again with its {extra} extra "
-                f"(in a clone: pip install -e '.[{extra}]')"
+                f"(in a clone: pip install '.[{extra}]')"
             )

@@ -50,7 +50,7 @@ def files(own_people, own_data, small_lfw, tiny_model, tmp_path, monkeypatch):
     for names, target in {
         "A.jpg one.jpg PROBE": first,
         "B.jpg other.jpg": second,
-        "stranger.jpg": stranger,
+        "stranger.jpg ann.jpg": stranger,
         "people PEOPLE SOURCE GALLERY": own_people,
         "DATA": own_data,
         "LFW_FOLDER": small_lfw,

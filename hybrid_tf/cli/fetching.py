@@ -19,7 +19,7 @@ def fetch(
         ),
     ] = None,
 ) -> None:
-    """Put a preset's weights in your cache folder, checked, and print their path.
+    """Download a preset's weights into your cache folder, and print their path.
 
     Example: hybrid-tf fetch dlib_resnet
     """

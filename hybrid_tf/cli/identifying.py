@@ -30,7 +30,7 @@ def enroll(
     sources: Annotated[
         list[Path],
         typer.Argument(
-            metavar="PEOPLE | PHOTO...",
+            metavar="PEOPLE|PHOTO",
             help="A folder with one folder per person, or a CSV manifest. With --name, that person's photos.",
             readable=False,
         ),
@@ -43,7 +43,7 @@ def enroll(
 
     Exits with 2 if no photo could be used.
 
-    Example: hybrid-tf enroll club.db people
+    Example: hybrid-tf enroll club.db people --model dlib_resnet
     """
     folder = gallery_model(gallery, model, may_be_new=True)
     people, skipped = _albums(sources, name)
@@ -70,13 +70,17 @@ def enroll(
     typer.echo(f"Photos: {counts}. The gallery's model is {verifier.name}.", err=True)
 
 
+def _photos_in(paths: list[Path]) -> list[Path]:
+    photos = [each for path in paths for each in (photos_under(path).photos if path.is_dir() else [path])]
+    if not photos:
+        raise HybridTFError(f"{paths[0]}: holds no photos; give photos, or a folder of them")
+    return photos
+
+
 def _albums(sources: list[Path], name: str | None) -> tuple[dict[str, list[Path]], list[Enrollment]]:
     """Each person's photos, and the entries that have no usable label."""
     if name is not None:
-        photos = [x for path in sources for x in (photos_under(path).photos if path.is_dir() else [path])]
-        if not photos:
-            raise HybridTFError(f"{sources[0]}: holds no photos; give the person's photos")
-        return {checked_name(name): photos}, []
+        return {checked_name(name): _photos_in(sources)}, []
     if len(sources) > 1:
         raise HybridTFError("give one folder or manifest of people, or one person's photos with --name NAME")
     collection, albums = read_people_to_enroll(sources[0]), dict[str, list[Path]]()
@@ -93,7 +97,9 @@ def _albums(sources: list[Path], name: str | None) -> tuple[dict[str, list[Path]
 
 def identify(
     gallery: GalleryPath,
-    photos: Annotated[list[Path], typer.Argument(metavar="PHOTO...", help="The photos.", readable=False)],
+    photos: Annotated[
+        list[Path], typer.Argument(metavar="PHOTO", help="Photos, or folders of them.", readable=False)
+    ],
     far: Annotated[
         float | None,
         typer.Option(
@@ -111,7 +117,7 @@ def identify(
 
     Example: hybrid-tf identify club.db party.jpg
     """
-    folder = gallery_model(gallery, model)
+    folder, photos = gallery_model(gallery, model), _photos_in(photos)
     if far is not None:
         check_rate(far)
     start_tensorflow()
@@ -171,7 +177,7 @@ def people(gallery: GalleryPath, as_json: Json = False) -> None:
 
 def forget(
     gallery: GalleryPath,
-    names: Annotated[list[str], typer.Argument(metavar="NAME...", help="Whom to erase.")],
+    names: Annotated[list[str], typer.Argument(metavar="NAME", help="Whom to erase.")],
 ) -> None:
     """Erase people's names and faces from a gallery's file.
 

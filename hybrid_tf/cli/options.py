@@ -31,7 +31,7 @@ GalleryModel = Annotated[
     typer.Option(
         metavar="MODEL",
         help="A model folder, or the preset lfw_fast or dlib_resnet.",
-        show_default="the gallery's own; for a new one, lfw_fast",
+        show_default="the gallery's own, or else lfw_fast",
     ),
 ]
 Root = Annotated[
@@ -45,7 +45,7 @@ Far = Annotated[
     float | None,
     typer.Option(
         metavar="RATE",
-        help="False-accept rate, such as 0.01. Without it, a probability above 0.5 means the same person.",
+        help="False-accept rate for a pair, such as 0.01. Without it, a probability above 0.5 means the same person.",
     ),
 ]
 MostRejected = Annotated[

@@ -25,7 +25,9 @@ def pick_faces(
     while True:
         sure = [*known, *picked.values()]
         if not sure:
-            return dict.fromkeys(groups, "no other photo says which one is theirs; add one of them alone")
+            return dict.fromkeys(
+                groups, "no other photo says which one is theirs; add a photo of this person alone"
+            )
         person = stand_ins(scorer, sure)
         found = {key: _agreeing(scorer, person, faces) for key, faces in groups.items() if key not in picked}
         if not (more := {key: each for key, each in found.items() if isinstance(each, Template)}):

@@ -198,7 +198,7 @@ class Gallery:
 
         >>> Gallery.open("club.db", verifier).forget("Ann")
         Traceback (most recent call last):
-        hybrid_tf.errors.NotEnrolledError: Ann: is not enrolled, so nobody was forgotten; check the name
+        hybrid_tf.errors.NotEnrolledError: Ann: is not enrolled, so nobody was forgotten; ...
         """
         self._file.forget(names)
         self._index.size()

@@ -76,6 +76,8 @@ class GalleryFile:
         if model and not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch(mode=0o600)
+        if path.is_dir():
+            raise self._not_a_gallery()
         if not path.is_file():
             raise GalleryError(f"{path}: no such gallery; check the path, or create it with hybrid-tf enroll")
         with self._transaction() as database:
@@ -94,7 +96,7 @@ class GalleryFile:
         self.model = ModelRecord(fingerprint, name, source and source.decode(errors="surrogateescape"))
 
     def _not_a_gallery(self) -> GalleryError:
-        return GalleryError(f"{self.path}: not a gallery; give the gallery's file first, such as people.db")
+        return GalleryError(f"{self.path}: not a gallery; give the gallery's file first, such as club.db")
 
     def _create(self, model: ModelRecord) -> None:
         self.path.chmod(0o600)
@@ -180,7 +182,7 @@ class GalleryFile:
             for key, name in {person_key(checked_name(name)): name for name in names}.items():
                 if not database.execute("DELETE FROM people WHERE key = ?", (key,)).rowcount:
                     raise NotEnrolledError(
-                        f"{name}: is not enrolled, so nobody was forgotten; check the name"
+                        f"{name}: is not enrolled, so nobody was forgotten; check the list of people"
                     )
             database.execute("UPDATE counters SET erasures = erasures + 1")
         # Deleting overwrote their rows, but not the old copies that SQLite leaves when it moves a row.

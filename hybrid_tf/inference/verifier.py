@@ -4,7 +4,7 @@ import os
 import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 from hybrid_tf.errors import HybridTFError, PhotoError
 from hybrid_tf.faces.selection import faces_in, usable_faces
@@ -70,18 +70,23 @@ class Verifier:
         except PhotoError as error:
             raise named(error, name_of(photo), None) from None
 
-    def encode(self, photo: Subject) -> Template:
+    def encode(self, photo: Subject, *, faces: Literal["prominent", "one"] = "prominent") -> Template:
         """Makes the template of a photo's most prominent face, or of a Face that `detect` found.
 
         >>> templates = [verifier.encode(face) for face in verifier.detect("group.png")]
         >>> [verifier.verify(template, "collins_altered.jpg").same for template in templates]
         [False, True]
 
+        Args:
+            faces: With "one", a photo that shows several faces is refused.
+
         Raises:
             PhotoError: The photo cannot be read, shows no face (NoFaceError), or shows too little of it
                 (PoorFaceError).
         """
-        return self._templates(photo, None, "prominent")[0][0]
+        if faces not in ("prominent", "one"):
+            raise HybridTFError(f"faces={faces!r}: choose from prominent, one")
+        return self._templates(photo, None, faces)[0][0]
 
     def verify(
         self,

@@ -79,6 +79,8 @@ async def _as_error(_: Request, error: Any) -> Response:
         return JSONResponse({"error": error.detail}, error.status_code, error.headers)
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
+        if "UploadFile" in first["msg"]:
+            first["msg"] = "expected an uploaded file (with curl, write -F name=@FILE)"
         message = (
             f"{'.'.join(map(str, first['loc'][1:2]))}: {first['msg']}; /openapi.json describes each route"
         )

@@ -44,10 +44,15 @@ def gallery_routes(gallery: Gallery, model: str, queue: WorkQueue) -> APIRouter:
 
     @routes.post("/people")
     async def enroll(name: Annotated[str, Form()], photos: list[UploadFile]) -> Enrolled:
-        """Adds one face from each photo to a person. Each photo has its own status."""
+        """Adds one face from each photo to a person. Each photo has its own status; if none is usable, it is a 400."""
         if len(photos) > MAX_ROWS:
             raise HTTPException(413, f"photos: more than {MAX_ROWS}; split the request")
-        return Enrolled(photos=gallery.enroll(name, list(map(as_photo, photos))), model=model)
+        outcomes = gallery.enroll(name, list(map(as_photo, photos)))
+        if all(each.reason for each in outcomes):
+            raise HTTPException(
+                400, f"no photo can be used; {outcomes[0].photo or 'the first'}: {outcomes[0].reason}"
+            )
+        return Enrolled(photos=outcomes, model=model)
 
     @routes.delete("/people", status_code=204)
     async def forget(name: str) -> None:

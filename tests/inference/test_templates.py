@@ -105,3 +105,9 @@ def test_a_model_without_convnets_keeps_no_pixels(identity_model, portraits, tmp
     pair = Template.from_bytes(stored), portraits / "collins_altered.jpg"
     assert len(stored) < 6000 and verifier.verify(*pair, explain=tmp_path / "why.png").same
     assert not verifier.verify(pair[0], portraits / "hopper.jpg").same and (tmp_path / "why.png").exists()
+
+
+def test_encoding_can_demand_one_face(tiny_verifier, group_photo, hopper):
+    assert tiny_verifier.encode(hopper, faces="one").face.count == 1
+    with pytest.raises(PhotoError, match="shows 2 faces"):
+        tiny_verifier.encode(group_photo, faces="one")

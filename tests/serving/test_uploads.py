@@ -60,6 +60,7 @@ def test_clients_enroll_identify_and_forget_at_once(call, own_people):
         assert [each["status"] for each in outcomes] == ["enrolled"] * 2
         return call("POST", "v1/identify", files={"photo": photos[0][1]}).json()["faces"][0]["person"]
 
+    assert call("POST", "v1/people", data={"name": "Ann"}, files={"photos": b"text"}).status_code == 400
     with ThreadPoolExecutor(8) as clients:
         assert list(clients.map(client, albums)) == list(albums)
     assert call("GET", "v1/people").json()["people"] == [{"person": name, "photos": 2} for name in albums]

@@ -19,7 +19,7 @@ export const drop = (files) => probe.take(files);
 
 export async function listPeople() {
   const { people, error, status, mayRetry } = await call("GET", "people");
-  const absent = "This server has no gallery. Start it with: hybrid-tf serve --gallery people.db";
+  const absent = "This server has no gallery. Start it with: hybrid-tf serve --gallery club.db";
   find("#gallery-status").textContent = status === 404 ? absent : error ? sentence(error) : "";
   find("#reload").hidden = !mayRetry;
   if (error) return;
