@@ -45,7 +45,7 @@ Far = Annotated[
     float | None,
     typer.Option(
         metavar="RATE",
-        help="False-accept rate for a pair, such as 0.01. Without it, a probability above 0.5 means the same person.",
+        help="False-accept rate for a pair, such as 0.01. By default, above 0.5 is the same person.",
     ),
 ]
 MostRejected = Annotated[

@@ -44,7 +44,7 @@ def gallery_routes(gallery: Gallery, model: str, queue: WorkQueue) -> APIRouter:
 
     @routes.post("/people")
     async def enroll(name: Annotated[str, Form()], photos: list[UploadFile]) -> Enrolled:
-        """Adds one face from each photo to a person. Each photo has its own status; if none is usable, it is a 400."""
+        """Adds one face from each photo to a person. If no photo can be used, the status is 400."""
         if len(photos) > MAX_ROWS:
             raise HTTPException(413, f"photos: more than {MAX_ROWS}; split the request")
         outcomes = gallery.enroll(name, list(map(as_photo, photos)))
