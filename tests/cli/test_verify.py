@@ -20,6 +20,7 @@ def test_different_people_exit_with_1_and_no_noise(portraits, tiny_folder):
         "probability": pytest.approx(result.probability, abs=2e-3),
         "same": False,
         "threshold": result.threshold,
+        "model": result.model,
         "faces": [
             {
                 "box": list(face.box),
