@@ -21,19 +21,17 @@ _PAIRS, _PHOTOS_PER_PERSON = 4_000, 3
 
 def main(
     data: Data,
-    trained: Annotated[
-        Path, typer.Argument(metavar="RUN", help="A finished run of the fast recipe on DATA.")
-    ],
     output: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the two new runs.")],
 ) -> None:
-    """Fit RBMs over the embedder, with and without RUN's ConvNets, and score the same pairs with both."""
+    """Fit RBMs over the embedder, with and without the bundled ConvNets, and score both on the same pairs."""
     start_tensorflow()
     import tensorflow as tf
 
     from hybrid_tf.data.augmentation import AugmentedSplit, Mix
     from hybrid_tf.data.prepared import FaceSplit, PreparedData
     from hybrid_tf.inference.scorer import Scorer
-    from hybrid_tf.training.convnet_stage import train_convnets
+    from hybrid_tf.model.convnet import copy_weights
+    from hybrid_tf.model.hybrid import Hybrid
     from hybrid_tf.training.identity_stage import train_identity
     from hybrid_tf.training.rbm_stage import train_rbms
     from hybrid_tf.training.run import Run
@@ -52,14 +50,10 @@ def main(
         folder = output / ("hybrid" if regions else "alone")
         run = Run(folder, prepared, replace(fast, regions=regions), pretrained=read_embedder("dlib_resnet"))
         run.claim_folder()
-        if regions:
-            for shared in ("warm_starts", "convnets", "features"):
-                # The look-alikes are another identity signal's.
-                ignore = shutil.ignore_patterns("hard_*")
-                shutil.copytree(trained / shared, folder / shared, ignore=ignore, dirs_exist_ok=True)
-            shutil.copy(output / "alone/identity.npz", folder)
         model = run.blank_model()
-        train_convnets(run, tf.distribute.get_strategy(), model)
+        if regions:
+            copy_weights(Hybrid.from_preset("lfw_fast").convnets, model.convnets)
+            shutil.copy(output / "alone/identity.npz", folder)
         train_identity(run, model)
         train_rbms(run, tf.distribute.get_strategy(), model)
         scorer = Scorer(model)

@@ -5,27 +5,23 @@ import socket
 import threading
 
 import uvicorn
+from fastapi import FastAPI
 
 from hybrid_tf.runtime import usable_cores
-from hybrid_tf.serving.app import create_app
-from hybrid_tf.serving.export import export
-from hybrid_tf.serving.hosts import AllowedHosts
-from hybrid_tf.serving.loaded import LoadedModel
+from hybrid_tf.serving.embedded import EmbeddedModel
+from hybrid_tf.serving.serving_routes import serving_routes
 from hybrid_tf.serving.work_queue import WorkQueue
 from tests.serving.client import MODEL, ask, b64, eventually, send
 
 PREDICT = f"{MODEL}:predict"
 
 
-class HeldModel(LoadedModel):
+class HeldModel(EmbeddedModel):
     """Lists the rows that it has computed, and holds each back while `released` is clear."""
 
-    def __init__(self, folder):
+    def __init__(self, verifier):
+        super().__init__(verifier, threshold=0.5)
         self.rows, self.released = [], threading.Event()
-        self.released.set()
-        super().__init__(folder)
-        self.rows.clear()
-        self.released.clear()
 
     def predict(self, signature, inputs):
         for row in super().predict(signature, inputs):
@@ -36,7 +32,8 @@ class HeldModel(LoadedModel):
 
 @contextlib.contextmanager
 def running(model, places):
-    app = create_app(model, WorkQueue(1 << 20, places), AllowedHosts("127.0.0.1", []))
+    app = FastAPI()
+    app.include_router(serving_routes(model, WorkQueue(1 << 20, places)), prefix=MODEL)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off", ws="none"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
@@ -49,8 +46,8 @@ def running(model, places):
             thread.join()
 
 
-def test_work_stops_when_its_client_leaves_and_holds_its_place_until_then(tiny_model, tmp_path, caplog):
-    model, workers = HeldModel(export(tiny_model, tmp_path)), usable_cores()
+def test_work_stops_when_its_client_leaves_and_holds_its_place_until_then(tiny_verifier, caplog):
+    model, workers = HeldModel(tiny_verifier), usable_cores()
     rows = [{"image_a": b64(b"?"), "image_b": b64(b"?")}] * 20
     with running(model, places=workers + 1) as server:
 
