@@ -50,8 +50,8 @@ def prepare(
         list[str] | None,
         typer.Option(
             metavar="CONFIG",
-            help="What to build: faces, region_pairs or, of LFW, benchmark_pairs. Repeatable.",
-            show_default="faces; of LFW, all three",
+            help="What to build: faces, region_pairs or, of LFW, benchmark_pairs. Repeatable. "
+            "By default it builds faces, and for LFW all three.",
         ),
     ] = None,
     sample_pairs: Annotated[
@@ -107,8 +107,7 @@ def train(
         str | None,
         typer.Option(
             metavar="NAME|FILE",
-            help=RECIPE_HELP,
-            show_default="fast; with --from, adapt; with --embedder, embedder",
+            help=f"{RECIPE_HELP} The default is fast, or adapt with --from, or embedder with --embedder.",
         ),
     ] = None,
     parent: Annotated[

@@ -104,8 +104,7 @@ def identify(
         float | None,
         typer.Option(
             metavar="RATE",
-            help="The share of unknown faces that may get a name.",
-            show_default=str(IDENTIFY_FAR),
+            help=f"The share of unknown faces that may get a name. By default, {IDENTIFY_FAR}.",
         ),
     ] = None,
     model: GalleryModel = None,

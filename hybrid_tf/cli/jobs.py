@@ -18,9 +18,7 @@ Output = Annotated[str, typer.Option(metavar="DIR", help="An empty folder, on an
 PairList = Annotated[str, typer.Argument(metavar="FILE", help="A pair list, on any Beam file system.")]
 Root = Annotated[
     str | None,
-    typer.Option(
-        metavar="DIR", help="The folder that the list's paths start from.", show_default="its folder"
-    ),
+    typer.Option(metavar="DIR", help="The folder that the list's paths start from. By default, its own."),
 ]
 
 app = typer.Typer(help="Run a Beam job. Options after -- go to Beam, such as --runner.", no_args_is_help=True)
@@ -118,7 +116,9 @@ def score(
     root: Root = None,
     model: Annotated[
         str | None,
-        typer.Option(metavar="MODEL", help="A model folder, or a preset.", show_default="lfw_fast"),
+        typer.Option(
+            metavar="MODEL", help="A model folder, or a preset: lfw_fast (the default) or dlib_resnet."
+        ),
     ] = None,
     far: Far = None,
     most_rejected: MostRejected = DEFAULT_MAX_REJECTED,

@@ -22,23 +22,20 @@ Model = Annotated[
     typer.Option(
         metavar="MODEL",
         callback=_model_folder,
-        help="A model folder, or the preset lfw_fast or dlib_resnet.",
-        show_default="lfw_fast, the bundled model",
+        help="A model folder, or a preset: lfw_fast (the default) or dlib_resnet.",
+        show_default=False,
     ),
 ]
 GalleryModel = Annotated[
     Path | None,
     typer.Option(
         metavar="MODEL",
-        help="A model folder, or the preset lfw_fast or dlib_resnet.",
-        show_default="the gallery's own, or else lfw_fast",
+        help="A model folder, lfw_fast or dlib_resnet. By default the gallery's own, or else lfw_fast.",
     ),
 ]
 Root = Annotated[
     Path | None,
-    typer.Option(
-        metavar="DIR", help="The folder that the list's paths start from.", show_default="the list's folder"
-    ),
+    typer.Option(metavar="DIR", help="The folder that the list's paths start from. By default, its own."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Far = Annotated[
@@ -62,8 +59,7 @@ Devices = Annotated[
     typer.Option(
         min=1,
         metavar="N",
-        help="How many GPUs to train on. Without a GPU, how many logical CPUs.",
-        show_default="every GPU",
+        help="How many GPUs to train on (by default all). Without a GPU, how many logical CPUs.",
     ),
 ]
 RECIPE_HELP = f"A TOML file, or one of {', '.join(BUILT_IN)}."
@@ -72,8 +68,8 @@ Label = Annotated[
     str | None,
     typer.Option(
         metavar="COLUMN",
-        help="The list's column that says whether a pair is one person: its heading, or its number from 1.",
-        show_default="the only one that can be",
+        help="The heading, or the number from 1, of the column that says whether a pair is one person. "
+        "It is needed only where several columns could be.",
     ),
 ]
 

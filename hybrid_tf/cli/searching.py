@@ -31,8 +31,7 @@ def search(
         float | None,
         typer.Option(
             metavar="RATE",
-            help="The share of searches for an absent person that may pass.",
-            show_default=str(SEARCH_FAR),
+            help=f"The share of searches for an absent person that may find one. By default, {SEARCH_FAR}.",
         ),
     ] = None,
     shortlist: Annotated[
@@ -41,7 +40,7 @@ def search(
     model: Model = BUNDLED_MODEL,
     cache: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Where aligned faces are kept.", show_default="your cache folder"),
+        typer.Option(metavar="DIR", help="Where aligned faces are kept. By default, your cache folder."),
     ] = None,
     as_json: Json = False,
 ) -> None:

@@ -91,7 +91,8 @@ class DeviceCrops(keras.Model):
         self._crops = tf.Variable(np.concatenate([bank.crops for bank in banks]), trainable=False)
 
     def call(self, choices: tf.Tensor, training: bool = False) -> tf.Tensor:
-        crops = tf.gather(self._crops, choices[:, :, 0])
+        # Under a strategy, Keras first traces this on the replicas' mean batch, which is float.
+        crops = tf.gather(self._crops, tf.cast(choices[:, :, 0], tf.int32))
         crops = tf.where(choices[:, :, 1, None, None, None] > 0, tf.reverse(crops, [3]), crops)
         return self.network(
             tf.cast(tf.concat(tf.unstack(crops, 2, axis=1), 3), tf.float32), training=training

@@ -49,6 +49,9 @@ class BucketFileSystem(LocalFileSystem):
             raise type("NotFound", (Exception,), {"code": 404})()
         return super()._path_open(local(path), *rest)
 
+    def create(self, path, *rest):
+        return LocalFileSystem(None).create(local(path), *rest)
+
     def exists(self, path):
         return super().exists(local(path))
 
