@@ -77,7 +77,8 @@ def test_links_lead_to_files_and_headings(page):
 
 @every_page
 def test_every_command_and_option_exists(page):
-    for line in re.findall(r"^hybrid-tf (.*)", page.read_text(), re.MULTILINE):
+    blocks = "".join(re.findall(r"```.*?```", page.read_text(), re.DOTALL))
+    for line in re.findall(r"^hybrid-tf (.*)", blocks, re.MULTILINE):
         words, command = shlex.split(re.sub(r"[][\\]", "", line), comments=True), typer.main.get_command(app)
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]

@@ -62,7 +62,7 @@ class BucketFileSystem(LocalFileSystem):
         super().rename(list(map(local, sources)), list(map(local, destinations)))
 
     def delete(self, paths):
-        super().delete(list(map(local, paths)))
+        LocalFileSystem(None).delete(list(map(local, paths)))
 
     def split(self, path):
         return path.rpartition("/")[::2]

@@ -37,7 +37,7 @@ def test_the_format_is_as_the_docs_say(template, tiny_model):
     assert struct.unpack_from("<1367f", stored, 46) == tuple(template.vector)
     assert struct.unpack_from("<5i", stored, 46 + 4 * 1367) == (*template.face.box, 1)
     assert stored[194 + 4 * 1367 : -44] == template.face.aligned.image.tobytes()
-    assert struct.unpack("<I", stored[-4:]) == (zlib.crc32(stored[:-4]),)
+    assert struct.unpack("<I", stored[-4:]) == (zlib.adler32(stored[:-4]),)
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)
@@ -103,8 +103,10 @@ def test_a_model_without_convnets_keeps_no_pixels(identity_model, portraits, tmp
     verifier = Verifier(identity_model)
     stored = verifier.encode(portraits / "collins.png").to_bytes()
     pair = Template.from_bytes(stored), portraits / "collins_altered.jpg"
-    assert len(stored) < 6000 and verifier.verify(*pair, explain=tmp_path / "why.png").same
-    assert not verifier.verify(pair[0], portraits / "hopper.jpg").same and (tmp_path / "why.png").exists()
+    assert len(stored) < 6000 and verifier.verify(*pair).same
+    assert not verifier.verify(pair[0], portraits / "hopper.jpg").same
+    with pytest.raises(HybridTFError, match="hold no picture; give the photos"):
+        verifier.verify(*pair, explain=tmp_path / "why.png")
 
 
 def test_encoding_can_demand_one_face(tiny_verifier, group_photo, hopper):

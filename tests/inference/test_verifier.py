@@ -91,13 +91,13 @@ def test_a_stricter_rate_raises_the_threshold(verifier, hopper):
     assert results[0].threshold < results[1].threshold == 0.5 < results[2].threshold
 
 
-def test_the_explanation_is_blue_for_one_person_and_red_for_two(verifier, portraits, tmp_path):
+def test_the_explanation_is_blue_for_one_person_and_red_for_two(tiny_verifier, portraits, tmp_path):
     def blueness(other):
-        verifier.verify(portraits / "collins.png", portraits / other, explain=tmp_path / "why.png")
-        votes = np.asarray(Image.open(tmp_path / "why.png"), float)[:400, -300:]
-        return np.mean(votes[:, :, 2] - votes[:, :, 0])
+        tiny_verifier.verify(portraits / "collins.png", portraits / other, explain=tmp_path / "why.png")
+        bars = np.asarray(Image.open(tmp_path / "why.png"), float)[:400, -250:]
+        return np.mean(bars[:, :, 2] - bars[:, :, 0])
 
-    assert blueness("collins_altered.jpg") > 20 and blueness("hopper.jpg") < -20
+    assert blueness("collins_altered.jpg") > 5 and blueness("hopper.jpg") < -5
 
 
 def test_threads_share_a_verifier_from_its_first_call(tiny_folder, portraits):

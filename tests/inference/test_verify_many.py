@@ -17,8 +17,10 @@ from tests.photo_kinds import encoded
 @pytest.fixture
 def searched(monkeypatch):
     """How often each photo was searched for faces."""
-    counts, search = Counter(), pair_stream.faces_in
-    monkeypatch.setattr(pair_stream, "faces_in", lambda x, name: counts.update([bytes(x)]) or search(x, name))
+    counts, search = Counter(), pair_stream.usable_faces
+    monkeypatch.setattr(
+        pair_stream, "usable_faces", lambda x, *rest: counts.update([bytes(x)]) or search(x, *rest)
+    )
     return counts
 
 

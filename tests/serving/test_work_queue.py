@@ -9,7 +9,7 @@ from fastapi import FastAPI
 
 from hybrid_tf.runtime import usable_cores
 from hybrid_tf.serving.embedded import EmbeddedModel
-from hybrid_tf.serving.serving_routes import serving_routes
+from hybrid_tf.serving.serving_routes import PREFIXES, serving_routes
 from hybrid_tf.serving.work_queue import WorkQueue
 from tests.serving.client import MODEL, ask, b64, eventually, send
 
@@ -33,7 +33,7 @@ class HeldModel(EmbeddedModel):
 @contextlib.contextmanager
 def running(model, places):
     app = FastAPI()
-    app.include_router(serving_routes(model, WorkQueue(1 << 20, places)), prefix=MODEL)
+    app.include_router(serving_routes(model, WorkQueue(1 << 20, places)), prefix=PREFIXES[0])
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off", ws="none"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))

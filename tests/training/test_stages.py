@@ -57,7 +57,10 @@ def test_the_convnets_gradient_is_scaled_and_the_rbms_is_not():
 
 @pytest.fixture(scope="module")
 def runs_on_one_and_two_devices(built_data, two_devices, tmp_path_factory):
-    runs = [Run(tmp_path_factory.mktemp("run"), PreparedData.find(built_data), TINY_FAST) for _ in range(2)]
+    # Batch normalisation over fewer samples would blow rounding errors up.
+    steps = replace(STEPS, pairs=14, batch_size=8)
+    recipe = replace(TINY_FAST, convnet=steps, rbm=steps, joint=steps)
+    runs = [Run(tmp_path_factory.mktemp("run"), PreparedData.find(built_data), recipe) for _ in range(2)]
     assert two_devices.num_replicas_in_sync == 2
     train(runs[0], tf.distribute.get_strategy())
     train(runs[1], two_devices)
@@ -67,12 +70,13 @@ def runs_on_one_and_two_devices(built_data, two_devices, tmp_path_factory):
 @pytest.mark.parametrize("name", ["convnets/nose_small_colour", "rbms/1", "hybrids/0"])
 def test_two_devices_give_the_same_update_as_one(runs_on_one_and_two_devices, name):
     one, two = (Fit(run.folder, name, STEPS).history() for run in runs_on_one_and_two_devices)
-    assert [score.loss for score in two] == pytest.approx([score.loss for score in one], abs=1e-4)
+    assert [score.loss for score in two] == pytest.approx([score.loss for score in one], abs=1e-3)
     # Otherwise stage 3 would be compared by its starting weights.
     assert one.best.epoch == 1
     expected, actual = (read_arrays(run.folder / f"{name}.npz") for run in runs_on_one_and_two_devices)
     for key in expected.keys() - {"scores"}:
-        np.testing.assert_allclose(actual[key], expected[key], atol=2e-5, rtol=1e-4)
+        # Rounding may flip a tie in a max-pooling. A halved gradient differs by ten times this.
+        np.testing.assert_allclose(actual[key], expected[key], atol=1e-3)
 
 
 def test_calibration_holds_the_models_scores_of_the_calibration_people(
