@@ -1,5 +1,7 @@
 """Before training on an ONNX file: does it tell people apart, when it is fed as we take it to expect?"""
 
+import math
+
 import numpy as np
 import tensorflow as tf
 
@@ -43,7 +45,8 @@ def check_input(pretrained: Pretrained, split: FaceSplit, source: str | None) ->
 
     def measure(order: str, span: str) -> tuple[float, float]:
         (mean, scale), step = _RANGES[span], 1 if order == "RGB" else -1
-        batches = np.split(chips[..., ::step], range(_BATCH_SIZE, len(chips), _BATCH_SIZE))
+        # Evenly, because without AVX-512 oneDNN takes seconds over a batch of one.
+        batches = np.array_split(chips[..., ::step], math.ceil(len(chips) / _BATCH_SIZE))
         embeddings = np.concatenate([embed((each.astype(np.float32) - mean) * scale) for each in batches])
         return _accuracy_and_separation(embeddings, split.people[faces])
 
