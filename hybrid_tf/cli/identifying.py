@@ -148,13 +148,14 @@ def identify(
     raise typer.Exit(0 if is_anyone_named else 1)
 
 
+def _grounds(face: Identification) -> str:
+    if face.flaw:
+        return f"the face is {face.flaw}"
+    return f"{'probability' if face.person else 'the nearest person has probability'} {face.probability:.4f}"
+
+
 def _in_words(photo: Path, faces: list[Identification]) -> str:
-    lines = [
-        f"{photo}: {face.person or 'unknown'} "
-        f"({f'the face is {face.flaw}' if face.flaw else f'probability {face.probability:.4f}'}) "
-        f"in the box {face.box}"
-        for face in faces
-    ]
+    lines = [f"{photo}: {x.person or 'unknown'} ({_grounds(x)}) in the box {x.box}" for x in faces]
     return "\n".join(lines) or f"{photo}: no face found"
 
 

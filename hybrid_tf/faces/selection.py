@@ -46,7 +46,7 @@ def select_faces(faces: list[Face], choice: FaceChoice, name: str) -> list[Face]
     if not faces:
         raise no_face(name)
     if choice == "one" and len(faces) > 1:
-        raise PhotoError(f"{name}: shows {len(faces)} faces where one was demanded; crop it to one")
+        raise PhotoError(f"{name}: shows {len(faces)} faces; crop it to one")
     if choice == "best" and len(faces) > _MAX_FACES_MATCHED:
         raise PhotoError(
             f"{name}: shows {len(faces)} faces; crop it to {_MAX_FACES_MATCHED} or fewer for the best match"

@@ -245,7 +245,7 @@ def test_the_commands(dlib_verifier, albums, portraits, tmp_path):
     assert (first["photo"], first["error"], first["model"]) == (str(anns[2]), None, "dlib_resnet")
     assert (first["faces"][0]["person"], wall["faces"], stranger["faces"][0]["person"]) == (ann, [], None)
     in_this_process("forget", club, ann)
-    assert ": unknown (probability" in in_this_process("identify", club, anns[2], expect=1).stdout
+    assert ": unknown (the nearest person" in in_this_process("identify", club, anns[2], expect=1).stdout
     with pytest.raises(HybridTFError, match="1 of 2 photos could not be read"):
         in_this_process("identify", club, portraits / "notes.jpg", bobs[0])
     with pytest.raises(GalleryError, match="not of lfw_fast"):
