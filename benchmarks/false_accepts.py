@@ -78,7 +78,8 @@ def main(
         threshold = verifier.info.threshold_at(far)
         low, high = 100 * interval_by_person(different > threshold, strangers, rng)
         false, true = (100 * np.mean(scores > threshold) for scores in (different, same))
-        print(f"| {far or 'none'} | {threshold:.4f} | {false:.3f} | {low:.3f} to {high:.3f} | {true:.1f} |")
+        interval = f"{low:.3f} to {high:.3f}" if false else "none to resample"
+        print(f"| {far or 'none'} | {threshold:.4f} | {false:.3f} | {interval} | {true:.1f} |")
 
     results = verifier.verify_many(_pairs_of_groups(photos, groups, rng), faces="best")
     passed = [(True, True) if isinstance(x, Exception) else (x.probability > 0.5, x.same) for x in results]
