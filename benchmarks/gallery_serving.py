@@ -56,7 +56,11 @@ def main(
         outcomes = [answer.json()["photos"][0] for answer in answers[::2] if answer.ok]
         promised = Counter(each["person"] for each in outcomes if each["status"] == "enrolled")
         lost = promised - Counter(GalleryFile(gallery).people())
-    print(f"| HTTP errors | {sum(not answer.ok for answer in answers)} of {len(answers):,} |")
+    refusals = sum("no photo can be used" in answer.text for answer in answers if answer.status_code == 400)
+    print(f"| enrollments refused for their photo, with status 400 | {refusals} of {len(photos):,} |")
+    print(
+        f"| other HTTP errors | {sum(not answer.ok for answer in answers) - refusals} of {len(answers):,} |"
+    )
     print(f"| enrolled photos that are not in the file | {lost.total()} of {promised.total():,} |")
 
 

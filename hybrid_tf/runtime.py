@@ -7,8 +7,9 @@ import logging
 import os
 import platform
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,24 @@ def map_in_threads(function: Callable[[Any], Any], items: Iterable[Any]) -> Iter
     with ThreadPoolExecutor(cores := usable_cores()) as threads:
         while some := list(itertools.islice(items, 8 * cores)):
             yield from threads.map(function, some)
+
+
+def side_by_side(first: Callable[[], Any], second: Callable[[], Any]) -> tuple[Any, Any]:
+    """Calls both at once. Where both fail, the first one's error is raised."""
+    outcome: Future[Any] = Future()
+
+    def call_second() -> None:
+        try:
+            outcome.set_result(second())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    # Not a pool, which would refuse a user's threads once the main one has ended.
+    (thread := threading.Thread(target=call_second)).start()
+    try:
+        return first(), outcome.result()
+    finally:
+        thread.join()
 
 
 def keep_freed_memory() -> None:

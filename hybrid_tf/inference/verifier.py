@@ -3,6 +3,7 @@
 import os
 import uuid
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -16,7 +17,7 @@ from hybrid_tf.inference.template import Template
 from hybrid_tf.inference.thresholds import threshold_for_pair
 from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.model.info import ModelInfo
-from hybrid_tf.runtime import claim_tensorflow
+from hybrid_tf.runtime import claim_tensorflow, side_by_side
 from hybrid_tf.verdict import Face, FaceChoice, Result
 
 # The scorer that this process last unpickled. A pool sends the Verifier again with every task.
@@ -118,7 +119,9 @@ class Verifier:
             HybridTFError: The model has no threshold for `far`.
         """
         threshold = self._threshold(far, threshold, faces)
-        (first, found_a), (second, found_b) = self._templates(a, 0, faces), self._templates(b, 1, faces)
+        side_a, side_b = partial(self._templates, a, 0, faces), partial(self._templates, b, 1, faces)
+        # Two threads cannot read one open file.
+        (first, found_a), (second, found_b) = (side_a(), side_b()) if a is b else side_by_side(side_a, side_b)
         [result] = best_matches(self.scorer, [(first, second)], threshold)
         if explain is not None:
             from hybrid_tf.inference import explanation, explanation_picture  # Matplotlib is slow to import.

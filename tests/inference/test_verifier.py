@@ -108,6 +108,18 @@ def test_threads_share_a_verifier_from_its_first_call(tiny_folder, portraits):
     assert results == [alone.verify(portraits / a, portraits / b) for a, b in pairs[:3]] * 4
 
 
+def test_one_open_file_may_be_both_photos(verifier, portraits):
+    with (path := portraits / "collins.png").open("rb") as file:
+        assert verifier.verify(file, file) == verifier.verify(path, path)
+
+
+def test_of_two_bad_photos_the_first_is_named_though_the_second_fails_sooner(verifier, portraits):
+    with pytest.raises(NoFaceError, match="the first photo"):
+        verifier.verify(np.zeros((600, 600, 3), np.uint8), b"text")
+    with pytest.raises(PhotoError, match="the second photo"):
+        verifier.verify(portraits / "collins.png", b"text")
+
+
 def test_a_verifier_works_in_a_spawned_process_and_raises_in_a_forked_one(tiny_folder, portraits):
     photos = portraits / "collins.png", portraits / "hopper.jpg"
     done = run(sys.executable, ROOT / "tests/inference/verify_in_pools.py", tiny_folder, *photos)
