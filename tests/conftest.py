@@ -1,5 +1,6 @@
 import itertools
 import os
+import random
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -36,6 +37,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         for group in {_GROUPS[name] for name in item.fixturenames if name in _GROUPS}:
             item.add_marker(pytest.mark.xdist_group(group))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    """Keras seeds new weights from `random`. A fixture would come after those of a wider scope."""
+    random.seed(0)
 
 
 @pytest.fixture(scope="session")

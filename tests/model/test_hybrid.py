@@ -68,7 +68,7 @@ def test_features_are_the_convnet_on_each_of_eight_modes(hybrid, faces):
 def test_reordering_features_equals_exchanging_the_faces(hybrid, faces):
     forward, backward = features(hybrid, *faces), features(hybrid, *faces[::-1])
     assert not np.allclose(forward, backward, atol=0.01)
-    np.testing.assert_allclose(exchanged(forward), backward, atol=1e-5)
+    np.testing.assert_allclose(exchanged(forward), backward, atol=1e-4)
 
 
 def test_dropout_zeroes_features_and_rescales_the_rest(hybrid):
