@@ -73,6 +73,8 @@ def test_a_block_of_commands_runs(lines, files, short_recipes, built_data):
         words = shlex.split(line.replace("study NAME", "study filters"))
         if line.startswith(TAKE_A_MODEL) and "--model" not in words:
             words += ["--model", "bundled"]
+        if line.startswith("evaluate --pairs LFW_FOLDER") and "dlib_resnet" in words:
+            words += ["--allow-seen"]  # The small LFW's lists name some of the real one's training people.
         if line.startswith("prepare LFW_FOLDER") and "--only" not in words:
             words += ["--only", "benchmark_pairs"]
         if line.startswith(("prepare", "beam")):
