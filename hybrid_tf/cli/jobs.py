@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hybrid_tf.cli.options import Far, Label, MostRejected, beam_flags, start_with_train_extra
+from hybrid_tf.cli.options import (
+    MODEL_HELP,
+    ROOT_HELP,
+    Far,
+    Label,
+    MostRejected,
+    beam_flags,
+    start_with_train_extra,
+)
 from hybrid_tf.data.collection import DEFAULT_MAX_REJECTED, REJECTS_FILE, Reject, check_rejected_share
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.model.presets import model_folder, model_source
@@ -16,10 +24,7 @@ if TYPE_CHECKING:
 
 Output = Annotated[str, typer.Option(metavar="DIR", help="An empty folder, on any Beam file system.")]
 PairList = Annotated[str, typer.Argument(metavar="FILE", help="A pair list, on any Beam file system.")]
-Root = Annotated[
-    str | None,
-    typer.Option(metavar="DIR", help="The folder that the list's paths start from. By default, its own."),
-]
+Root = Annotated[str | None, typer.Option(metavar="DIR", help=ROOT_HELP)]
 
 app = typer.Typer(help="Run a Beam job. Options after -- go to Beam, such as --runner.", no_args_is_help=True)
 _command = app.command(context_settings={"allow_extra_args": True})
@@ -114,12 +119,7 @@ def score(
     pairs: PairList,
     output: Output,
     root: Root = None,
-    model: Annotated[
-        str | None,
-        typer.Option(
-            metavar="MODEL", help="A model folder, or a preset: lfw_fast (the default) or dlib_resnet."
-        ),
-    ] = None,
+    model: Annotated[str | None, typer.Option(metavar="MODEL", help=MODEL_HELP)] = None,
     far: Far = None,
     most_rejected: MostRejected = DEFAULT_MAX_REJECTED,
 ) -> None:

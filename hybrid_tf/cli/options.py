@@ -12,6 +12,9 @@ from hybrid_tf.model.presets import PRESETS, model_folder
 from hybrid_tf.model.recipe_files import BUILT_IN
 from hybrid_tf.runtime import start_tensorflow
 
+MODEL_HELP = "A model folder, or a preset: lfw_fast (the default) or dlib_resnet."
+ROOT_HELP = "The folder that the list's paths start from. By default, its own."
+
 
 def _model_folder(model: Path) -> Path:
     return model_folder(model)
@@ -22,7 +25,7 @@ Model = Annotated[
     typer.Option(
         metavar="MODEL",
         callback=_model_folder,
-        help="A model folder, or a preset: lfw_fast (the default) or dlib_resnet.",
+        help=MODEL_HELP,
         show_default=False,
     ),
 ]
@@ -33,10 +36,7 @@ GalleryModel = Annotated[
         help="A model folder, lfw_fast or dlib_resnet. By default the gallery's own, or else lfw_fast.",
     ),
 ]
-Root = Annotated[
-    Path | None,
-    typer.Option(metavar="DIR", help="The folder that the list's paths start from. By default, its own."),
-]
+Root = Annotated[Path | None, typer.Option(metavar="DIR", help=ROOT_HELP)]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Far = Annotated[
     float | None,

@@ -24,6 +24,11 @@ from hybrid_tf.verdict import Face, FaceChoice, Result
 _unpickled: dict[uuid.UUID, Scorer] = {}
 
 
+def _check_choice(faces: str, choices: tuple[str, ...]) -> None:
+    if faces not in choices:
+        raise HybridTFError(f"faces={faces!r}: choose from {', '.join(choices)}")
+
+
 class Verifier:
     """Says whether two photos show the same person. Get one from `Verifier.load`; threads may share it.
 
@@ -85,8 +90,7 @@ class Verifier:
             PhotoError: The photo cannot be read, shows no face (NoFaceError), or shows too little of it
                 (PoorFaceError).
         """
-        if faces not in ("prominent", "one"):
-            raise HybridTFError(f"faces={faces!r}: choose from prominent, one")
+        _check_choice(faces, ("prominent", "one"))
         return self._templates(photo, None, faces)[0][0]
 
     def verify(
@@ -170,8 +174,7 @@ class Verifier:
         return self.scorer.name
 
     def _threshold(self, far: float | None, threshold: float | None, faces: FaceChoice) -> float:
-        if faces not in get_args(FaceChoice):
-            raise HybridTFError(f"faces={faces!r}: choose from {', '.join(get_args(FaceChoice))}")
+        _check_choice(faces, get_args(FaceChoice))
         return threshold_for_pair(self.info, far, threshold)
 
     def _templates(
