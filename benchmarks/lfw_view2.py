@@ -90,7 +90,11 @@ def scored_recipe(name: str | Path) -> Recipe:
 
 def settings_tag(recipe: Recipe, folds_a_run: int) -> str:
     """Tells apart runs whose scores must not be mixed. A new setting changes it only once it is used."""
-    settings = RECIPE.dump_python(recipe, mode="json", exclude={"name"}, exclude_defaults=True)
+    ignored: dict[str, Any] = {"name": True}
+    if not recipe.regions:
+        ignored |= dict.fromkeys(("convnet", "joint"), True)
+        ignored["feature_pool"] = {"deviation", "deviation_with_identity"}
+    settings = RECIPE.dump_python(recipe, mode="json", exclude=ignored, exclude_defaults=True)
     digest = hashlib.sha256(json.dumps([settings, folds_a_run], sort_keys=True).encode()).hexdigest()
     return f"{recipe.name}-{digest[:8]}"
 

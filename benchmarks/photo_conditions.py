@@ -69,6 +69,20 @@ def _compressed(photo: Image.Image, rng: np.random.Generator) -> Image.Image:
     return Image.open(file).convert("RGB")
 
 
+def _bulging(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """As a wide lens shows a face that is close to it."""
+    offsets = np.mgrid[:250, :250] - 125
+    rows, columns = np.round(125 + offsets * (0.7 + 0.3 * np.hypot(*offsets) / 125)).astype(int).clip(0, 249)
+    return pixels[rows, columns]
+
+
+def _face_paint(photo: Image.Image, rng: np.random.Generator) -> Image.Image:
+    draw, left = ImageDraw.Draw(photo, "RGBA"), 89 + int(rng.integers(-2, 3))
+    for stripe, colour in enumerate(("#1030c080", "#ffffff80", "#d0101080")):
+        draw.rectangle((left + 24 * stripe, 85, left + 24 * stripe + 23, 170), colour)
+    return photo
+
+
 def _on_pixels(change: Callable[[np.ndarray, np.random.Generator], np.ndarray]) -> Change:
     return lambda photo, rng: Image.fromarray(
         np.clip(change(np.asarray(photo, np.float32), rng), 0, 255).astype(np.uint8)
@@ -105,4 +119,8 @@ HELD_OUT: dict[str, Change] = {
     "four levels per colour": lambda photo, rng: ImageOps.posterize(photo, 2),
     "oversharpened": lambda photo, rng: photo.filter(ImageFilter.UnsharpMask(4, 400)),
     "squeezed by a fifth": lambda photo, rng: photo.resize((200, 250)),
+    "smoothed skin": lambda photo, rng: photo.filter(ImageFilter.MedianFilter(7)),
+    "dithered to black and white": lambda photo, rng: photo.convert("1").convert("RGB"),
+    "a wide lens": _on_pixels(_bulging),
+    "face paint": _face_paint,
 }

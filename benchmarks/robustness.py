@@ -27,7 +27,8 @@ _RATE = 0.01
 _IMPOSTORS_PER_MATCH = 4
 _SUNGLASSES = 20
 # Rows and columns of the aligned face.
-_EYES, _CHEEKS = np.s_[64:80, np.r_[46:70, 90:114]], np.s_[96:112, np.r_[48:68, 92:112]]
+_EYES = np.s_[64:84, 46:70], np.s_[64:84, 90:114]
+_CHEEKS, _FOREHEAD = np.s_[96:112, np.r_[48:68, 92:112]], np.s_[36:52, 60:100]
 _HEADER = (
     "| both photos | photos refused | false accepts at 0.5 | false rejects at 0.5 "
     f"| false accepts at `--far {_RATE}` | false rejects at `--far {_RATE}` |\n|---|---|---|---|---|---|"
@@ -69,12 +70,14 @@ def _altered(albums: Sequence[Sequence[Path]]) -> Iterator[Trial]:
 
 
 def in_sunglasses(faces: dict[Path, Face], count: int) -> list[Path]:
-    """One photo each of the people whose eyes are darkest beside their cheeks."""
+    """One photo each of the people whose eyes are darkest. A cap's shadow darkens the forehead as well."""
 
     def darkness(path: Path) -> float:
         aligned = faces[path].aligned
         assert aligned
-        return float(np.median(aligned.image[_EYES]) / (np.median(aligned.image[_CHEEKS]) + 1))
+        grey = aligned.image.mean(axis=2)
+        skin = min(np.median(grey[_CHEEKS]), 1.5 * np.median(grey[_FOREHEAD]))
+        return float(max(np.quantile(grey[eye], 0.7) for eye in _EYES) / (skin + 1))
 
     by_person: dict[str, Path] = {}
     for path in sorted(faces, key=darkness):
@@ -117,7 +120,7 @@ def main(
     print(_HEADER)
     for trial in _altered([album[:2] for album in shuffled if len(album) > 1][:people]):
         print(_row(verifier, trial), flush=True)
-    every = [path for album in shuffled for path in album[:2]]
+    every = [path for album in shuffled for path in album]
     faces = {path: found[0] for path, found in zip(every, map(verifier.detect, every), strict=True) if found}
     paths = in_sunglasses(faces, _SUNGLASSES)
     strangers = draw_strangers(np.array(paths), 10**6, random_stream(0, "robustness", "sunglasses"))

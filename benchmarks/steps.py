@@ -25,11 +25,11 @@ def train_relational_twin(run: Run) -> Run:
     """Repeats stages 2 and 3 of a finished run without the identity signal, on the same ConvNets."""
     if not (run.recipe.identity and run.recipe.regions):
         return run
-    recipe = replace(run.recipe, identity=None, calibration_pairs=0)
-    twin = replace(run, folder=run.folder / "relational", recipe=recipe)
+    twin = run.without_identity()
+    twin = replace(twin, folder=run.folder / "relational", recipe=replace(twin.recipe, calibration_pairs=0))
     twin.claim_folder()
     if not twin.model_folder.exists():
-        for shared in ("warm_starts", "convnets", "features"):
+        for shared in ("warm_starts", "convnets", twin.features):
             if (run.folder / shared).exists():
                 shutil.copytree(run.folder / shared, twin.folder / shared, dirs_exist_ok=True)
     train(twin, tf.distribute.get_strategy())

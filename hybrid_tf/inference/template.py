@@ -56,7 +56,7 @@ class Template:
         """The template as bytes, for a file or a database. Protect them as you would the photo.
 
         >>> len(verifier.encode("hopper.jpg").to_bytes()) // 1000
-        90
+        91
         """
         header = HEADER.pack(MAGIC, FORMAT_VERSION, bytes.fromhex(self.model), len(self.vector))
         content = header + self.vector.astype("<f4").tobytes() + pack_face(self.face)

@@ -102,7 +102,12 @@ class Architecture:
         """How many of the RBMs' inputs come from the identity branch."""
         if isinstance(self.identity, Embedder):
             return 5
-        return (12 if self.identity.guarded else 1) if self.identity else 0
+        if self.identity and self.identity.guarded:
+            # One for each place, where left and right are one.
+            return 15 + len(
+                {region.place for region in self.identity_regions if region.name <= region.mirror}
+            )
+        return 1 if self.identity else 0
 
     @property
     def embedder(self) -> Embedder | None:

@@ -40,7 +40,7 @@ def describe(crops: Mapping[str, Any], landmarks: Any, regions: Sequence[Region]
         together = _cells(ops.concatenate([crops[name] for name in names], axis=0))
         cells.update(zip(names, ops.split(together, len(names)), strict=True))
     descriptors = []
-    for region in _described(regions):
+    for region in described(regions):
         flipped = ops.take(ops.flip(cells[region.mirror], axis=2), _FLIPPED_CHANNELS, axis=3)
         both = ((1 + bonus) * cells[region.name] + (1 - bonus) * flipped)[:, :, : _grid(region)[1]]
         descriptors.append(ops.reshape(both, (-1, _descriptor_size(region))))
@@ -48,18 +48,24 @@ def describe(crops: Mapping[str, Any], landmarks: Any, regions: Sequence[Region]
 
 
 def descriptor_sizes(regions: Sequence[Region]) -> list[int]:
-    return [_descriptor_size(region) for region in _described(regions)]
+    return [_descriptor_size(region) for region in described(regions)]
+
+
+def by_place(regions: Sequence[Region]) -> list[list[int]]:
+    """For each place, or left and right pair, the numbers of its descriptors from the smallest scale up."""
+    places: dict[str, list[int]] = {}
+    for number, region in sorted(enumerate(described(regions)), key=lambda each: each[1].height):
+        places.setdefault(region.place, []).append(number)
+    return sorted(places.values())
 
 
 def middle_regions(regions: Sequence[Region]) -> list[int]:
     """For each place, the number of the descriptor of its middle scale."""
-    places: dict[str, list[int]] = {}
-    for number, region in sorted(enumerate(_described(regions)), key=lambda each: each[1].height):
-        places.setdefault(region.place, []).append(number)
-    return sorted(numbers[len(numbers) // 2] for numbers in places.values())
+    return [numbers[len(numbers) // 2] for numbers in by_place(regions)]
 
 
-def _described(regions: Sequence[Region]) -> list[Region]:
+def described(regions: Sequence[Region]) -> list[Region]:
+    """The region of each descriptor. A left one stands for its pair."""
     return [region for region in regions if region.shape[2] == 3 and region.name <= region.mirror]
 
 

@@ -49,23 +49,35 @@ class Discriminants:
         freedom = shares @ (1 - 1 / photos[person_of])
         self._within = (self._total - _scatter(centres, np.bincount(person_of, shares))) / freedom
 
-    def kernel(self, dimensions: int, poor: np.ndarray | None = None) -> np.ndarray:
-        """The directions [K, D] in which people differ most, weighted by how much each says about identity.
-
-        `poor` has rounds of copies of the same faces. What they change counts as varying within a person.
-        """
-        within = self._within
-        noise = within + _SHRINKAGE * np.trace(within) / len(within) * np.eye(len(within))
-        rounds = [] if poor is None else np.split(poor, len(poor) // len(self._shares))
+    def changes(self, poor: np.ndarray) -> np.ndarray:
+        """The scatter of what poor conditions change, given rounds of copies of the same faces."""
+        rounds, scatter = np.split(poor, len(poor) // len(self._shares)), np.zeros_like(self._within)
         for copies, rows in itertools.product(rounds, _chunks(len(self._shares))):
             changes = self._components(copies[rows].astype(np.float32) - self._descriptors[rows])
-            noise += _scatter(changes, self._shares[rows]) / len(rounds)
-        whiten = np.linalg.inv(np.linalg.cholesky(noise))
-        ratios, directions = np.linalg.eigh(whiten @ (self._total - within) @ whiten.T)
+            scatter += _scatter(changes, self._shares[rows]) / len(rounds)
+        return scatter
+
+    def kernel(
+        self, dimensions: int, changes: np.ndarray | None = None, regions: Sequence[int] | None = None
+    ) -> np.ndarray:
+        """The directions [K, D] in which people differ most, weighted by how much each says about identity.
+
+        Args:
+            changes: What `changes` returned. It counts as varying within a person.
+            regions: The numbers of the only regions to use. K is then the size of their descriptors.
+        """
+        regions = range(len(self._bases)) if regions is None else regions
+        edges = np.cumsum([0, *(basis.shape[1] for basis in self._bases)])
+        used = np.concatenate([np.arange(*edges[region : region + 2]) for region in regions])
+        block, bases = np.ix_(used, used), [self._bases[region] for region in regions]
+        within = self._within[block]
+        noise = within + _SHRINKAGE * np.trace(within) / len(within) * np.eye(len(within))
+        whiten = np.linalg.inv(np.linalg.cholesky(noise if changes is None else noise + changes[block]))
+        ratios, directions = np.linalg.eigh(whiten @ (self._total[block] - within) @ whiten.T)
         ratios = np.maximum(ratios[-dimensions:], 0)
         weighted = whiten.T @ directions[:, -dimensions:] * np.sqrt(ratios / (1 + 2 * ratios))
-        by_region = np.split(weighted, np.cumsum([basis.shape[1] for basis in self._bases])[:-1])
-        kernel = np.vstack([basis @ part for basis, part in zip(self._bases, by_region, strict=True)])
+        by_region = np.split(weighted, np.cumsum([basis.shape[1] for basis in bases])[:-1])
+        kernel = np.vstack([basis @ part for basis, part in zip(bases, by_region, strict=True)])
         # Few regions have fewer directions than the embedding has dimensions.
         return np.pad(kernel, ((0, 0), (0, dimensions - kernel.shape[1]))).astype(np.float32)
 

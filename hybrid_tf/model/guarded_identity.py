@@ -1,71 +1,111 @@
 """The identity signal, with the evidence that tells a shared condition from a shared identity."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 from keras import ops
 
-from hybrid_tf.model.descriptors import descriptor_sizes, middle_regions, unit_length
+from hybrid_tf.model.descriptors import by_place, descriptor_sizes, middle_regions, unit_length
 from hybrid_tf.model.discriminants import Discriminants, fit_whitening
 from hybrid_tf.model.identity import IdentitySignal
+from hybrid_tf.model.pixel_statistics import pixel_statistics, shared_excess
 
-_TEXTURE_COMPONENTS = 120
+_TEXTURE_COMPONENTS, _PLACE_DIMENSIONS = 120, 50
 # Of each face: four cohort statistics, and the highest, mean and lowest novelty among its places.
 _EVIDENCE = 7
 # A few training faces fit their own embedding so well that they hardly differ in these measures.
 _LEAST_SIZE_DEVIATION, _LEAST_EVIDENCE_DEVIATIONS = 0.15, (0.02,) * 4 + (1.0,) * 3
-# Brings cosines to the scale of the other signals.
-_COSINE_GAIN = 5.0
+_LEAST_PIXEL_DEVIATION = 0.05
+# These bring the signals to one scale.
+_COSINE_GAIN, _PLACE_GAIN, _EXCESS_GAINS = 5.0, 3.5, np.array([8, 3, 1], np.float32)
+
+
+class _Vector(NamedTuple):
+    """The parts of a face's vector, in their order.
+
+    Attributes:
+        robust: An embedding that ignores what poor conditions change.
+        places: Such an embedding of each place alone. Where one place is covered, the others still tell.
+        textures: Each place's whitened descriptor. Strangers' are unrelated, unless one thing covers both.
+        pixels: The standardised pixel statistics.
+        evidence: How far the face is from the training faces.
+    """
+
+    plain: Any
+    robust: Any
+    places: Any
+    textures: Any
+    pixels: Any
+    evidence: Any
 
 
 @keras.saving.register_keras_serializable("hybrid_tf")
 class GuardedIdentitySignal(IdentitySignal):
-    """Gives the RBMs twelve signals [B, 12], of which the first is the plain likeness.
-
-    A face's vector holds the plain embedding; a robust one, which ignores what poor conditions change; the
-    whitened texture of each place, in which strangers are unrelated unless something covers both; and
-    evidence about the face alone, which says how far it is from the training faces.
-    """
+    """Gives the RBMs fifteen signals and one more for each place. The first is the plain likeness."""
 
     def build(self, input_shape: Any) -> None:
         super().build(input_shape)
-        size, dimensions = self.kernel.shape
-        edges = np.cumsum([0, *descriptor_sizes(self.architecture.identity_regions)])
-        self._places = [
-            slice(*edges[at : at + 2]) for at in middle_regions(self.architecture.identity_regions)
-        ]
+        (size, dimensions), regions = self.kernel.shape, self.architecture.identity_regions
+        columns = np.split(np.arange(size, dtype=np.int32), np.cumsum(descriptor_sizes(regions))[:-1])
+        # The descriptors' columns: of each place at every scale, and at its middle one.
+        self._places = [np.concatenate([columns[at] for at in numbers]) for numbers in by_place(regions)]
+        self._middles = [columns[at] for at in middle_regions(regions)]
+        count = len(self._places)
         shapes = {
             "robust_mean": (size,),
             "robust_kernel": (size, dimensions),
+            "place_kernels": (size, _PLACE_DIMENSIONS),
             # For each embedding, the second moments of the clean and of the poor training faces.
             "moments": (2, 2, dimensions, dimensions),
-            "whitening": (sum(place.stop - place.start for place in self._places), _TEXTURE_COMPONENTS),
-            "novelty_scaling": (2, len(self._places)),
+            "whitening": (sum(map(len, self._middles)), _TEXTURE_COMPONENTS),
+            "novelty_scaling": (2, count),
+            "pixel_scaling": (2, 2 * count + 1),
             "evidence_scaling": (2, _EVIDENCE),
         }
         for name, shape in shapes.items():
             setattr(self, name, self.add_weight(shape, "zeros", trainable=False, name=name))
 
     @property
+    def _widths(self) -> _Vector:
+        whole, count = self.kernel.shape[1], len(self._places)
+        return _Vector(
+            whole, whole, count * _PLACE_DIMENSIONS, count * _TEXTURE_COMPONENTS, 2 * count + 1, _EVIDENCE
+        )
+
+    @property
     def dimensions(self) -> int:
-        return 2 * super().dimensions + len(self._places) * _TEXTURE_COMPONENTS + _EVIDENCE
+        return sum(self._widths)
+
+    def describe(self, crops: Mapping[str, Any], landmarks: Any) -> Any:
+        """The descriptors, and after them the pixel statistics."""
+        pixels = pixel_statistics(crops, self.architecture.identity_regions)
+        return ops.concatenate([super().describe(crops, landmarks), pixels], axis=1)
+
+    def _apart(self, described: Any) -> tuple[Any, Any]:
+        return described[:, : self.kernel.shape[0]], described[:, self.kernel.shape[0] :]
 
     def embed(self, crops: Mapping[str, Any], landmarks: Any) -> Any:
-        embeddings, textures, sizes = self._parts(self.describe(crops, landmarks))
-        evidence = _standardised(self._evidence(embeddings, sizes), self.evidence_scaling)
-        return ops.concatenate([*embeddings, *textures, evidence], axis=1)
+        descriptors, pixels = self._apart(self.describe(crops, landmarks))
+        embeddings, textures, sizes = self._parts(descriptors)
+        places = _each_place(descriptors - self.robust_mean, self._places, self.place_kernels)
+        return ops.concatenate(
+            [
+                *embeddings,
+                *(ops.reshape(_unit_rows(x), (-1, x.shape[1] * x.shape[2])) for x in (places, textures)),
+                _standardised(pixels, self.pixel_scaling),
+                _standardised(self._evidence(embeddings, sizes), self.evidence_scaling),
+            ],
+            axis=1,
+        )
 
-    def _parts(self, descriptors: Any) -> tuple[list[Any], list[Any], Any]:
-        """Both embeddings and each place's texture, of unit length; and the textures' log sizes [B, P]."""
+    def _parts(self, descriptors: Any) -> tuple[list[Any], Any, Any]:
+        """Both embeddings, the textures [B, P, T], and their log sizes [B, P]."""
         centred = descriptors - self.robust_mean
         embeddings = [self.project(descriptors), unit_length(ops.matmul(centred, self.robust_kernel))]
-        edges = np.cumsum([place.stop - place.start for place in self._places])[:-1].tolist()
-        matrices = ops.split(self.whitening, edges) if edges else [self.whitening]
-        textures = [ops.matmul(centred[:, at], each) for at, each in zip(self._places, matrices, strict=True)]
-        sizes = ops.stack([ops.log(ops.mean(ops.square(each), axis=1) + 1e-3) for each in textures], axis=1)
-        return embeddings, list(map(unit_length, textures)), sizes
+        textures = _each_place(centred, self._middles, self.whitening)
+        return embeddings, textures, ops.log(ops.mean(ops.square(textures), axis=2) + 1e-3)
 
     def _evidence(self, embeddings: list[Any], sizes: Any) -> Any:
         both = ops.stack(embeddings)[:, None]
@@ -74,33 +114,45 @@ class GuardedIdentitySignal(IdentitySignal):
         cohorts = ops.transpose(ops.reshape(ops.sqrt(ops.relu(squares) + 1e-6), (4, -1)))
         return ops.concatenate([cohorts, _spread(_standardised(sizes, self.novelty_scaling))], axis=1)
 
+    def _split(self, vectors: Any) -> _Vector:
+        return _Vector(*ops.split(vectors, np.cumsum(self._widths)[:-1].tolist(), axis=1))
+
+    def _by_place(self, joined: Any) -> Any:
+        return ops.reshape(joined, (-1, len(self._places), joined.shape[1] // len(self._places)))
+
     def compare(self, a: Any, b: Any) -> Any:
-        width, products = self.kernel.shape[1], a * b
-        textures = ops.reshape(
-            products[:, 2 * width : -_EVIDENCE], (-1, len(self._places), _TEXTURE_COMPONENTS)
-        )
+        a, b = self._split(a), self._split(b)
         signals = [
-            super().compare(a[:, :width], b[:, :width]),
-            _COSINE_GAIN * ops.sum(products[:, width : 2 * width], axis=1, keepdims=True),
-            _COSINE_GAIN * _spread(ops.sum(textures, axis=2)),
-            (a[:, -_EVIDENCE:] + b[:, -_EVIDENCE:]) / 2,
+            super().compare(a.plain, b.plain),
+            _COSINE_GAIN * ops.sum(a.robust * b.robust, axis=1, keepdims=True),
+            _COSINE_GAIN * _spread(ops.sum(self._by_place(a.textures * b.textures), axis=2)),
+            (a.evidence + b.evidence) / 2,
+            _EXCESS_GAINS * shared_excess(a.pixels, b.pixels),
+            _PLACE_GAIN * ops.sum(self._by_place(a.places * b.places), axis=2),
         ]
         return ops.concatenate(signals, axis=1)
 
     def pooled(self, vectors: np.ndarray) -> np.ndarray:
-        sizes = [self.kernel.shape[1]] * 2 + [_TEXTURE_COMPONENTS] * len(self._places)
-        *directions, evidence = np.split(vectors, np.cumsum(sizes), axis=1)
-        return np.concatenate([*map(super().pooled, directions), evidence.mean(axis=0)])
+        plain, robust, places, textures, *others = self._split(vectors.mean(axis=0, keepdims=True))
+        directions = [plain[:, None], robust[:, None], self._by_place(places), self._by_place(textures)]
+        return np.concatenate([np.ravel(each) for each in (*map(_unit_rows, directions), *others)])
 
     def fit(
         self, descriptors: np.ndarray, people: np.ndarray, poor: np.ndarray | None = None
     ) -> Discriminants:
         """`poor` [copies × N, K] has rounds of copies of the same faces, under poor conditions."""
-        discriminants, poor = super().fit(descriptors, people), descriptors if poor is None else poor
+        descriptors, pixels = self._apart(descriptors)
+        poor = descriptors if poor is None else self._apart(poor)[0]
+        discriminants, places = super().fit(descriptors, people), by_place(self.architecture.identity_regions)
+        changes = discriminants.changes(poor)
         self.robust_mean.assign(discriminants.mean)
-        self.robust_kernel.assign(discriminants.kernel(self.kernel.shape[1], poor))
-        blocks = (descriptors[:, place] for place in self._places)
+        self.robust_kernel.assign(discriminants.kernel(self.kernel.shape[1], changes))
+        self.place_kernels.assign(
+            np.vstack([discriminants.kernel(_PLACE_DIMENSIONS, changes, regions) for regions in places])
+        )
+        blocks = (descriptors[:, columns] for columns in self._middles)
         self.whitening.assign(np.vstack([fit_whitening(block, _TEXTURE_COMPONENTS) for block in blocks]))
+        self.pixel_scaling.assign(_scaling(pixels, _LEAST_PIXEL_DEVIATION))
         (clean, sizes), (spoiled, spoiled_sizes) = self._sampled(descriptors), self._sampled(poor)
         self.moments.assign([[x.T @ x / len(x) for x in both] for both in zip(clean, spoiled, strict=True)])
         self.novelty_scaling.assign(_scaling(sizes, _LEAST_SIZE_DEVIATION))
@@ -110,10 +162,25 @@ class GuardedIdentitySignal(IdentitySignal):
         )
         return discriminants
 
+    def adapt(self, descriptors: np.ndarray, people: np.ndarray) -> None:
+        super().adapt(self._apart(descriptors)[0], people)
+
     def _sampled(self, descriptors: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
         """A few thousand faces are enough for means."""
         embeddings, _, sizes = self._parts(ops.cast(descriptors[:: 1 + len(descriptors) // 6_000], "float32"))
         return list(map(ops.convert_to_numpy, embeddings)), ops.convert_to_numpy(sizes)
+
+
+def _each_place(descriptors: Any, places: list[np.ndarray], kernels: Any) -> Any:
+    """[B, P, D]: each place's columns times its kernel. The `kernels` are stacked by rows."""
+    edges = np.cumsum([len(columns) for columns in places])[:-1].tolist()
+    parts = zip(places, ops.split(kernels, edges) if edges else [kernels], strict=True)
+    return ops.stack([ops.matmul(ops.take(descriptors, at, axis=1), kernel) for at, kernel in parts], axis=1)
+
+
+def _unit_rows(values: Any) -> Any:
+    """Of [B, P, D], as `unit_length` does for each place."""
+    return ops.reshape(unit_length(ops.reshape(values, (-1, values.shape[2]))), (-1, *values.shape[1:]))
 
 
 def _spread(values: Any) -> Any:

@@ -86,7 +86,7 @@ class Hybrid(keras.Model):
         """Loads a trained model: "lfw_fast", "dlib_resnet" or a model folder. It is compiled for fine-tuning.
 
         >>> Hybrid.from_preset("lfw_fast").architecture.feature_shape
-        (12, 8, 80)
+        (10, 8, 80)
 
         Raises:
             ModelError: The folder is missing, damaged or from a newer release.

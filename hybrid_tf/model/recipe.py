@@ -9,6 +9,8 @@ from hybrid_tf.faces.geometry import REGIONS, Region
 from hybrid_tf.model.architecture import Architecture, Contrast, Identity, Network, networks_for
 from hybrid_tf.model.structures import STRUCTURES
 
+_PAPERS_RBM_PAIRS = 8_000
+
 
 def _check_regions(names: tuple[str, ...]) -> tuple[str, ...]:
     for index, name in enumerate(names):
@@ -189,6 +191,20 @@ class Recipe:
         same_place = [each for each in self.architecture.networks if each.place == network.place]
         regions = dict.fromkeys(region.in_grey for each in same_place for region in each.regions)
         return Network(tuple(regions), network.structure)
+
+    def without_identity(self) -> "Recipe":
+        """The paper's architecture alone, on the same ConvNets.
+
+        It cannot tell a poor face, so its stages 2 and 3 get clean pairs, half of them genuine.
+        """
+        recipe = replace(self, identity=None)
+        if not self.augmentation:
+            return recipe
+        pool = self.feature_pool and replace(
+            self.feature_pool, pairs=min(self.feature_pool.pairs, _PAPERS_RBM_PAIRS)
+        )
+        clean = replace(self.augmentation, rbm_share=0.0)
+        return replace(recipe, augmentation=clean, feature_pool=pool, log_odds_offset=0.0)
 
     def with_architecture_of(self, parent: "Recipe") -> "Recipe":
         """This recipe's schedules, for going on from the weights of a model that `parent` made."""

@@ -68,7 +68,7 @@ class Bench:
 
     @property
     def relational(self) -> Run:
-        return replace(self.run, recipe=replace(self.run.recipe, identity=None))
+        return self.run.without_identity()
 
     def claim_cache(self) -> None:
         """Refuses a cache that was made with other training people, and test people who are among those."""
@@ -85,10 +85,10 @@ class Bench:
 
     @functools.cached_property
     def convnets(self) -> RelationalFeatures:
-        return self.trained_convnets(self.relational)
+        return self.trained_convnets(self.run)
 
     def trained_convnets(self, run: Run) -> RelationalFeatures:
-        train_convnets(run, self.strategy, model := run.blank_model())
+        train_convnets(run, self.strategy, model := run.without_identity().blank_model())
         return model.convnets[0]
 
     @functools.cached_property
@@ -99,14 +99,14 @@ class Bench:
             people[faces], _TEST_PAIRS_PER_VALIDATION_PAIR * self.run.recipe.validation_pairs, rng
         )
         return {
-            "rbm": pool_pairs(self.run),
-            "validation": self.run.validation_pairs(),
+            "rbm": pool_pairs(self.relational),
+            "validation": self.relational.validation_pairs(),
             "test": Pairs(faces[a], faces[b], same),
         }
 
     @functools.cached_property
     def hidden(self) -> Features:
-        extractor = FeatureExtractor(self.run, self.convnets)
+        extractor = FeatureExtractor(self.relational, self.convnets)
         return Features(*(extractor.stored(split, self.pairs[split]) for split in Features._fields))
 
     @functools.cached_property

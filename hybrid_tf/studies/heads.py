@@ -51,7 +51,7 @@ def _probabilities(bench: Bench, name: str) -> np.ndarray:
     """[2, N, heads], before and after fine-tuning."""
     run, top = bench.relational, Top(_CLASSIFIERS[name], f"studies/heads/{name}/")
     model = run.blank_model(classifier=top.classifier)
-    train_convnets(run, bench.strategy, model)
+    train_convnets(bench.run, bench.strategy, model)
     train_rbms(run, bench.strategy, model, top)
     before = [_by_head(heads, bench.hidden.test) for heads in model.heads]
     fine_tune(run, bench.strategy, model, top)

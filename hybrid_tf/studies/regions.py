@@ -27,19 +27,21 @@ def _of_regions(bench: Bench, rows: list[int]) -> Features:
 
 
 def _joined(bench: Bench, key: Callable[[Region], object]) -> tuple[int, np.ndarray]:
-    """How many regions an RBM gets, and the trials of all such RBMs together."""
+    """The size of the largest groups, and the mean trials of the RBMs on the groups of that size."""
     regions = bench.run.recipe.architecture.regions
     groups: dict[object, list[int]] = {}
     for row, region in enumerate(regions):
         groups.setdefault(key(region), []).append(row)
+    most = max(map(len, groups.values()))
     trials = [
         bench.rbm_trials(
             "hid" if len(rows) == len(regions) else f"{len(rows)}-with-{regions[rows[0]].name}",
             functools.partial(_of_regions, bench, rows),
         )
         for rows in groups.values()
+        if len(rows) == most
     ]
-    return max(map(len, groups.values())), np.mean(trials, axis=0)
+    return most, np.mean(trials, axis=0)
 
 
 def study(bench: Bench) -> Findings:

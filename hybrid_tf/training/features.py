@@ -44,8 +44,9 @@ class FeatureExtractor:
         """As `extract`, through files in the run's folder. They have the split's name, or else `name`."""
         name = name or split
         features = np.empty((len(pairs.same), *self._architecture.feature_shape), np.float16)
+        folder = self._run.folder / self._run.features
         files = {
-            self._run.folder / "features" / f"{name}_{start}.npz": slice(start, start + _PAIRS_PER_FILE)
+            folder / f"{name}_{start}.npz": slice(start, start + _PAIRS_PER_FILE)
             for start in range(0, len(features), _PAIRS_PER_FILE)
         }
         left = sum(len(features[rows]) for path, rows in files.items() if not path.exists())

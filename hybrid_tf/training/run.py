@@ -37,6 +37,7 @@ class Run:
     Attributes:
         parent: The folder of a model to start from. The recipe must then have its architecture.
         pretrained: An embedder, which takes the place of the recipe's identity signal.
+        features: The name of the folder, within the run's, that keeps the features of its pairs.
     """
 
     folder: Path
@@ -45,6 +46,7 @@ class Run:
     seed: int = 0
     parent: Path | None = None
     pretrained: Pretrained | None = field(default=None, compare=False)
+    features: str = "features"
 
     @property
     def architecture(self) -> Architecture:
@@ -52,6 +54,11 @@ class Run:
         if self.parent:
             embedder = ModelInfo.read(self.parent).architecture.embedder
         return self.recipe.architecture.with_embedder(embedder) if embedder else self.recipe.architecture
+
+    def without_identity(self) -> "Run":
+        """In the same folder. Where it draws other pairs, their features are kept apart."""
+        features = "clean_features" if self.recipe.augmentation else self.features
+        return replace(self, recipe=self.recipe.without_identity(), features=features)
 
     def parent_model(self) -> Hybrid | None:
         return _load_parent(self.parent) if self.parent else None

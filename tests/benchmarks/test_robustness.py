@@ -8,7 +8,14 @@ from hybrid_tf import Result
 
 @pytest.mark.parametrize(
     ("kind", "least_genuine"),
-    [("masks", 0), ("drawn sunglasses", 0), ("caps", 0), ("blur of radius 4", 5), ("tight grey crops", 6)],
+    [
+        ("masks", 0),
+        ("drawn sunglasses", 0),
+        ("caps", 0),
+        ("oversharpened", 5),
+        ("blur of radius 4", 5),
+        ("tight grey crops", 6),
+    ],
 )
 def test_the_bundled_model_does_not_take_a_shared_condition_for_one_person(
     verifier, lfw, kind, least_genuine

@@ -32,11 +32,11 @@ def test_the_format_is_as_the_docs_say(template, tiny_model):
         b"hybridtf",
         1,
         bytes.fromhex(tiny_model.fingerprint),
-        1367,
+        1784,
     )
-    assert struct.unpack_from("<1367f", stored, 46) == tuple(template.vector)
-    assert struct.unpack_from("<5i", stored, 46 + 4 * 1367) == (*template.face.box, 1)
-    assert stored[194 + 4 * 1367 : -44] == template.face.aligned.image.tobytes()
+    assert struct.unpack_from("<1784f", stored, 46) == tuple(template.vector)
+    assert struct.unpack_from("<5i", stored, 46 + 4 * 1784) == (*template.face.box, 1)
+    assert stored[194 + 4 * 1784 : -44] == template.face.aligned.image.tobytes()
     assert struct.unpack("<I", stored[-4:]) == (zlib.adler32(stored[:-4]),)
 
 
@@ -103,7 +103,7 @@ def test_a_model_without_convnets_keeps_no_pixels(identity_model, portraits, tmp
     verifier = Verifier(identity_model)
     stored = verifier.encode(portraits / "collins.png").to_bytes()
     pair = Template.from_bytes(stored), portraits / "collins_altered.jpg"
-    assert len(stored) < 6000 and verifier.verify(*pair).same
+    assert len(stored) < 8000 and verifier.verify(*pair).same
     assert not verifier.verify(pair[0], portraits / "hopper.jpg").same
     with pytest.raises(HybridTFError, match="hold no picture; give the photos"):
         verifier.verify(*pair, explain=tmp_path / "why.png")

@@ -132,7 +132,7 @@ def test_the_bundled_model_is_small_and_whole():
     info = ModelInfo.read(BUNDLED_MODEL)
     assert sum(path.stat().st_size for path in BUNDLED_MODEL.iterdir()) <= 25e6
     assert (len(info.architecture.regions), info.architecture.heads, info.threshold) == (
-        12,
+        10,
         5,
         0.5,
     )

@@ -104,6 +104,7 @@ def test_memory_does_not_grow_with_an_endless_generator(identity_model, hopper):
 
     held_after(48)
     tracemalloc.start()
-    before, after = held_after(480), held_after(4_800)
+    first, second, third = held_after(480), held_after(2_400), held_after(2_400)
     tracemalloc.stop()
-    assert after - before < 100_000
+    # A leak shows in both stretches. Python's own tables, which may double in one, do not.
+    assert min(second - first, third - second) < 50_000

@@ -24,7 +24,7 @@ def faces(sizes, seed=0):
 
 def fit_embedding(blocks, people, dimensions, poor=None):
     fitted = Discriminants(np.hstack(blocks), [block.shape[1] for block in blocks], people)
-    return fitted.mean, fitted.kernel(dimensions, poor)
+    return fitted.mean, fitted.kernel(dimensions, None if poor is None else fitted.changes(poor))
 
 
 def test_the_robust_embedding_ignores_what_poor_copies_change():
@@ -34,6 +34,15 @@ def test_the_robust_embedding_ignores_what_poor_copies_change():
     poor = np.tile(points, (2, 1)) + np.random.default_rng(1).normal(0, 30, (400, 1)) * smudge
     robust = fit_embedding([points], people, 3, poor)[1]
     assert np.linalg.norm(smudge @ robust) < 0.02 * np.linalg.norm(smudge @ plain)
+
+
+def test_the_kernel_of_some_regions_is_that_of_their_descriptors_alone():
+    points, people = faces([4] * 50)
+    poor = points + np.random.default_rng(1).normal(size=points.shape) * np.arange(12)
+    whole, columns = Discriminants(points, [3, 4, 5], people), np.r_[7:12, :3]
+    ours = whole.kernel(2, whole.changes(poor), regions=[2, 0])
+    alone = fit_embedding([points[:, 7:], points[:, :3]], people, 2, poor[:, columns])[1]
+    np.testing.assert_allclose(ours @ ours.T, alone @ alone.T, atol=1e-5)
 
 
 def test_whitening_equals_scikit_learns():

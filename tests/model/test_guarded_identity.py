@@ -19,6 +19,8 @@ def fitted():
     rng, size = np.random.default_rng(0), signal.mean.shape[0]
     clean = (rng.normal(size=(400, size))[PEOPLE] + rng.normal(size=(1_200, size))).astype(np.float32)
     poor = clean + (rng.normal(size=(1_200, 4)) @ rng.normal(size=(4, size))).astype(np.float32)
+    pixels = rng.normal(size=(1_200, 5)).astype(np.float32)
+    clean, poor = np.hstack([clean, pixels]), np.hstack([poor, pixels])
     signal.fit(clean, PEOPLE, poor)
     signal.describe = lambda descriptors, landmarks: descriptors
     return signal, clean, poor
@@ -49,6 +51,31 @@ def test_a_cover_that_was_never_seen_shows_in_the_novelty_and_the_texture_of_its
     highest, lowest = [2, 9], [4, 11]
     assert np.all(covered[:, highest].min(axis=0) > plain[:, highest].max(axis=0))
     np.testing.assert_allclose(covered[:, lowest].mean(axis=0), plain[:, lowest].mean(axis=0), atol=0.5)
+
+
+def test_a_cover_on_one_place_leaves_the_likeness_of_the_other(fitted):
+    signal, clean, _ = fitted
+    a, same, other = clean[0:90:3], clean[1:90:3], clean[600:630]
+    cover = np.random.default_rng(1).normal(0, 9, clean.shape[1]).astype("f") * (
+        np.arange(clean.shape[1]) < 200
+    )
+    genuine, impostor = signals(signal, a, same)[:, -2:], signals(signal, a, other)[:, -2:]
+    covered = signals(signal, a + cover, other + cover)[:, -2:]
+    assert np.all(genuine.min(axis=0) > impostor.max(axis=0))
+    assert covered[:, 0].min() > impostor[:, 0].max()
+    np.testing.assert_allclose(covered[:, 1], impostor[:, 1], atol=1e-5)
+
+
+def test_a_pooled_vector_is_as_like_itself_as_one_face_is(fitted):
+    signal, clean, _ = fitted
+    vectors = np.asarray(signal.embed(clean[:3], None))
+    np.testing.assert_allclose(signal.pooled(vectors[:1]), vectors[0], atol=1e-3)
+    pooled, cosines = signal.pooled(vectors)[None], [1, 2, 3, 4, -2, -1]
+    np.testing.assert_allclose(
+        np.asarray(signal.compare(pooled, pooled))[0, cosines],
+        np.asarray(signal.compare(vectors, vectors))[0, cosines],
+        atol=1e-2,
+    )
 
 
 def test_the_normaliser_keeps_skin_colour_and_drops_exposure():

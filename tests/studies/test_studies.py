@@ -9,6 +9,7 @@ import tensorflow as tf
 from PIL import Image
 
 from hybrid_tf import HybridTFError
+from hybrid_tf.data.augmentation import CLEAN
 from hybrid_tf.data.prepared import PreparedData
 from hybrid_tf.inference.scorer import Scorer
 from hybrid_tf.studies import NAMES, filters, structures
@@ -18,6 +19,7 @@ from hybrid_tf.training import convnet_stage
 from hybrid_tf.training.convnet_stage import train_convnets
 from hybrid_tf.training.features import FeatureExtractor
 from hybrid_tf.training.fitting import Fit
+from hybrid_tf.training.rbm_stage import pool_pairs
 from hybrid_tf.training.run import Run
 from tests.recipes import TINY_FAST, recipe_file
 from tests.support import in_this_process
@@ -66,6 +68,17 @@ def test_eight_modes_give_the_models_own_region_votes(study, run):
     assert Findings.read(run.folder / "studies/modes.json").cells[2].percent == pytest.approx(
         expected, abs=1e-3
     )
+
+
+def test_the_studies_take_clean_balanced_pairs_and_not_the_whole_models_features(run, tmp_path):
+    run = replace(run, folder=tmp_path)
+    bench = Bench(run, tf.distribute.get_strategy())
+    extractor = FeatureExtractor(run, bench.convnets)
+    extractor.stored("rbm", pool_pairs(run))
+    for split in ("rbm", "validation"):
+        (a, b, same), conditions = bench.pairs[split], run.split(split).conditions
+        assert same.mean() == 0.5 and set(conditions[[a, b]].ravel()) == {CLEAN}
+    np.testing.assert_array_equal(bench.hidden.rbm, extractor.extract("rbm", bench.pairs["rbm"]))
 
 
 def test_the_filters_start_is_the_one_that_training_took(run, tmp_path):
