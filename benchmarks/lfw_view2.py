@@ -91,7 +91,7 @@ def scored_recipe(name: str | Path) -> Recipe:
 def settings_tag(recipe: Recipe, folds_a_run: int) -> str:
     """Tells apart runs whose scores must not be mixed. A new setting changes it only once it is used."""
     ignored: dict[str, Any] = {"name": True}
-    if not recipe.regions:
+    if not recipe.regions:  # These are inherited, and change nothing without ConvNets.
         ignored |= dict.fromkeys(("convnet", "joint"), True)
         ignored["feature_pool"] = {"deviation", "deviation_with_identity"}
     settings = RECIPE.dump_python(recipe, mode="json", exclude=ignored, exclude_defaults=True)
