@@ -18,7 +18,8 @@ import joblib
 
 from hybrid_tf.errors import HybridTFError
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
+_THREAD_HEAP_BYTES = 64 << 20
 _tensorflow_process: int | None = None
 
 
@@ -69,6 +70,12 @@ def keep_freed_memory() -> None:
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+
+
+def keep_thread_heaps() -> None:
+    """For a process that only trains: glibc unmaps a thread's empty heaps, whatever the trim threshold."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_TOP_PAD, _THREAD_HEAP_BYTES)
 
 
 def start_tensorflow(threads: int | None = None, threads_per_operation: int = 1) -> None:

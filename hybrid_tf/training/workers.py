@@ -12,7 +12,7 @@ from concurrent import futures
 from typing import Any, Protocol, TypeVar
 
 from hybrid_tf.errors import HybridTFError
-from hybrid_tf.runtime import start_tensorflow
+from hybrid_tf.runtime import keep_thread_heaps, start_tensorflow
 
 _pairs_done: Any = None
 
@@ -63,6 +63,7 @@ def _start_worker(pairs_done: Any) -> None:
     _pairs_done = pairs_done
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    keep_thread_heaps()
     start_tensorflow(threads=1)
 
 
