@@ -1,9 +1,9 @@
 """What `train --from` and `calibrate` gain on photos unlike LFW's: grey, blurred and small."""
 
 import json
+import os
 import subprocess
 import sys
-import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +17,7 @@ from hybrid_tf.data.lfw import TWICE_NAMED, Lfw
 
 _PEOPLE, _MAX_PHOTOS = 40, 20
 _BLUR_RADIUS, _SIDE = 2.5, 100
+_FAR = 0.01
 
 
 def groups_of_people(lfw: Lfw) -> dict[str, list[str]]:
@@ -37,10 +38,10 @@ def write_shifted(lfw: Lfw, people: Iterable[str], folder: Path) -> None:
 
 
 def _hybrid_tf(*arguments: object) -> tuple[str, float]:
-    """Returns a command's output, and its minutes."""
-    command, start = [Path(sys.executable).with_name("hybrid-tf"), *arguments], time.perf_counter()
+    """Returns a command's output, and its minutes of processor time."""
+    command, start = [Path(sys.executable).with_name("hybrid-tf"), *arguments], sum(os.times()[:4])
     done = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, text=True, check=True)
-    return done.stdout, (time.perf_counter() - start) / 60
+    return done.stdout, (sum(os.times()[:4]) - start) / 60
 
 
 def main(
@@ -53,27 +54,22 @@ def main(
         write_shifted(lfw, people, output / group)
     _hybrid_tf("prepare", output / "own", "--output", output / "data")
     making = {
-        "`calibrate`": (
-            "calibrate",
-            output / "own",
-            "--output",
-            output / "calibrated",
-            "--most-pairs",
-            1_800,
-        ),
+        "`calibrate`": ("calibrate", output / "own", "--output", output / "calibrated"),
         "`train --from bundled`": ("train", output / "data", "--output", output / "run", "--from", "bundled"),
     }
     rows = [
-        "| model | minutes | accuracy, % | ROC area | false accepts | false rejects | failed |",
-        "|---" * 7 + "|",
+        "| model | core-minutes to make | accuracy, % | ROC area | false accepts | false rejects "
+        f"| false accepts at `--far {_FAR}` | false rejects there | failed |",
+        "|---" * 9 + "|",
     ]
     for title in ("bundled", *making):
         folder, minutes = _hybrid_tf(*making[title]) if title in making else ("", 0)
-        model = ("--model", folder.strip()) if folder else ()
-        found = json.loads(_hybrid_tf("evaluate", output / "test", "--json", *model)[0])
+        command = ("evaluate", output / "test", "--json", *(("--model", folder.strip()) if folder else ()))
+        found, strict = (json.loads(_hybrid_tf(*command, *far)[0]) for far in ((), ("--far", _FAR)))
         accuracy = f"{100 * found['accuracy']:.1f} ± {100 * found['standard_error']:.1f}"
-        counts = " | ".join(str(found[key]) for key in ("false_accepts", "false_rejects", "failed"))
-        rows.append(f"| {title} | {minutes:.1f} | {accuracy} | {found['auc']:.3f} | {counts} |")
+        counts = [each[key] for each in (found, strict) for key in ("false_accepts", "false_rejects")]
+        cells = [title, f"{minutes:.1f}", accuracy, f"{found['auc']:.3f}", *counts, found["failed"]]
+        rows.append(f"| {' | '.join(map(str, cells))} |")
     print(f"{found['pairs']:,} pairs", *rows, sep="\n")
 
 
