@@ -77,9 +77,9 @@ def verify(
 
 
 def _in_words(result: Result, photos: tuple[Path, Path], usual_threshold: float) -> str:
-    threshold = "" if result.threshold == usual_threshold else f", threshold: {result.threshold:.3f}"
+    threshold = "" if result.threshold == usual_threshold else f", threshold: {result.threshold:.4f}"
     verdict = "same" if result.same else "different"
-    lines = [f"{verdict} (probability of one person: {result.probability:.3f}{threshold})"]
+    lines = [f"{verdict} (probability of one person: {result.probability:.4f}{threshold})"]
     for photo, face in zip(photos, result.faces, strict=True):
         if face.count > 1:
             lines.append(f"{photo}: of {face.count} faces, compared the one in the box {face.box}")
