@@ -29,7 +29,8 @@ if TYPE_CHECKING:
     from hybrid_tf.data.prepared import PreparedData
 
 RESULTS = Path(__file__).with_name("results") / "lfw_view2.csv"
-SCORED_RECIPE = RESULTS.with_name("sixty-regions.toml")
+SIXTY_REGIONS = RESULTS.with_name("sixty-regions.toml")
+SIXTY_REGIONS_RESULTS = RESULTS.with_name("sixty_regions_view2.csv")
 _PAPERS_TABLE_4 = {"convnet": "85.05", "rbm": "93.45", "fine_tuned": "93.58", "probability": "93.83 ± 0.52"}
 
 Row = Mapping[str, Any]

@@ -20,6 +20,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 _STUDIES = lfw_view2.RESULTS.with_name("studies")
 _MARKED = re.compile(r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _FOLDS_PER_RUN = 2
+_VIEW_2 = {"fast-view2": lfw_view2.RESULTS, "sixty-regions-view2": lfw_view2.SIXTY_REGIONS_RESULTS}
 
 
 def _studies() -> list[Findings]:
@@ -27,8 +28,8 @@ def _studies() -> list[Findings]:
 
 
 def _block(name: str) -> str:
-    if name == "view2":
-        return lfw_view2.report(lfw_view2.read_rows(lfw_view2.RESULTS), _FOLDS_PER_RUN) + "\n"
+    if name in _VIEW_2:
+        return lfw_view2.report(lfw_view2.read_rows(_VIEW_2[name]), _FOLDS_PER_RUN) + "\n"
     if name == "embedder-view2":
         return embedder_view2.report(lfw_view2.read_rows(embedder_view2.RESULTS)) + "\n"
     sections = [
@@ -46,7 +47,7 @@ def filled(page: str) -> str:
 
 
 def _write_roc(path: Path) -> None:
-    scores = lfw_view2.as_columns(lfw_view2.read_rows(lfw_view2.RESULTS))
+    scores = lfw_view2.as_columns(lfw_view2.read_rows(lfw_view2.SIXTY_REGIONS_RESULTS))
     figure = Figure(figsize=(6, 4.4), layout="constrained")
     axes = figure.subplots(subplot_kw={"title": f"{len(scores['label']):,} pairs of LFW's View 2"})
     for column in ("probability", "paper_architecture"):

@@ -25,20 +25,30 @@ every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.re
 def test_generated_tables_are_those_of_the_committed_results():
     texts = [page.read_text() for page in PAGES]
     assert [pages.filled(text) for text in texts] == texts
-    assert (
-        lfw_view2.report(lfw_view2.read_rows(lfw_view2.RESULTS), 2) in (pages.DOCS / "results.md").read_text()
-    )
+    for results in (lfw_view2.RESULTS, lfw_view2.SIXTY_REGIONS_RESULTS):
+        assert lfw_view2.report(lfw_view2.read_rows(results), 2) in (pages.DOCS / "results.md").read_text()
 
 
 @pytest.mark.parametrize(
     ("results", "recipe"),
-    [(lfw_view2.RESULTS, lfw_view2.SCORED_RECIPE), (embedder_view2.RESULTS, embedder_view2.RECIPE)],
+    [
+        (lfw_view2.RESULTS, "fast"),
+        (lfw_view2.SIXTY_REGIONS_RESULTS, lfw_view2.SIXTY_REGIONS),
+        (embedder_view2.RESULTS, embedder_view2.RECIPE),
+    ],
 )
 def test_view_2s_committed_scores_are_of_its_pairs_in_order_and_of_their_recipe(lfw, results, recipe):
-    rows, pairs = lfw_view2.read_rows(results), lfw.pairs("pairs.txt")
+    rows = lfw_view2.read_rows(results)
+    pairs = [pair for pair in lfw.pairs("pairs.txt") if pair.fold <= int(rows[-1]["fold"])]
     expected = [(pair.fold, index % 600 + 1, pair.same) for index, pair in enumerate(pairs)]
     assert [(int(row["fold"]), int(row["pair"]), row["label"] == "1") for row in rows] == expected
     assert {row["settings"] for row in rows} == {lfw_view2.settings_tag(lfw_view2.scored_recipe(recipe), 2)}
+
+
+def test_the_page_says_when_view_2_lacks_folds():
+    files = (lfw_view2.RESULTS, lfw_view2.SIXTY_REGIONS_RESULTS, embedder_view2.RESULTS)
+    incomplete = sum(len(lfw_view2.read_rows(results)) < 6000 for results in files)
+    assert (pages.DOCS / "results.md").read_text().count("Not all ten folds are scored") == incomplete
 
 
 def test_the_embedders_headline_follows_from_the_committed_scores():
@@ -48,7 +58,7 @@ def test_the_embedders_headline_follows_from_the_committed_scores():
 
 
 def test_view_2s_headline_and_its_gap_to_the_paper_follow_from_the_committed_scores():
-    rows = lfw_view2.read_rows(lfw_view2.RESULTS)
+    rows = lfw_view2.read_rows(lfw_view2.SIXTY_REGIONS_RESULTS)
 
     def by_fold(column):
         right = [(float(row[column]) > 0.5) == (row["label"] == "1") for row in rows]

@@ -32,7 +32,7 @@ def test_no_person_of_a_held_out_fold_is_trained_on(lfw):
 
 
 def test_view_2_says_when_its_table_is_of_stored_scores(lfw, tmp_path, capsys):
-    lfw_view2.main(lfw.photo_folder.parent, tmp_path, tmp_path, recipe=lfw_view2.SCORED_RECIPE, most_runs=0)
+    lfw_view2.main(lfw.photo_folder.parent, tmp_path, tmp_path, most_runs=0)
     printed = capsys.readouterr()
     assert "not run again" in printed.err and "all averaged" in printed.out
 
