@@ -72,7 +72,9 @@ def report(rows: Sequence[Row], folds_a_run: int) -> str:
             ", ".join(f"{fold:.0f}" for fold in held_out),
             correctness(run, "probability").mean(),
         )
-        runs.append(f"| {names} | {100 * accuracy:.2f} | {run['core_minutes'][0]:.0f} |")
+        minutes = run["core_minutes"][0]
+        cost = "unknown: it was resumed" if np.isnan(minutes) else f"{minutes:.0f}"
+        runs.append(f"| {names} | {100 * accuracy:.2f} | {cost} |")
     header = "| held-out folds | the model's accuracy, % | training, core-minutes |\n|---|---|---|"
     return "\n".join([accuracy_table(scores, _PAPERS_TABLE_4), "", header, *runs])
 

@@ -37,6 +37,13 @@ def test_view_2_says_when_its_table_is_of_stored_scores(lfw, tmp_path, capsys):
     assert "not run again" in printed.err and "all averaged" in printed.out
 
 
+def test_view_2s_table_has_no_time_for_a_resumed_run():
+    rows = lfw_view2.read_rows(lfw_view2.RESULTS)[:2400]
+    rows = [{**row, "core_minutes": "nan" if int(row["fold"]) > 2 else "86.6"} for row in rows]
+    costs = [line.split("|")[3].strip() for line in lfw_view2.report(rows, 2).splitlines()[-2:]]
+    assert costs == ["87", "unknown: it was resumed"]
+
+
 def test_shares_count_in_part_and_probabilities_whole():
     scores = {"label": np.array([1, 0]), "rbm": np.array([0.8, 0.4]), "probability": np.array([0.8, 0.6])}
     assert correctness(scores, "rbm") == pytest.approx([0.8, 0.6])
