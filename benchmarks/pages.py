@@ -47,7 +47,7 @@ def filled(page: str) -> str:
 
 
 def _write_roc(path: Path) -> None:
-    scores = lfw_view2.as_columns(lfw_view2.read_rows(lfw_view2.SIXTY_REGIONS_RESULTS))
+    scores = lfw_view2.as_columns(lfw_view2.read_rows(lfw_view2.RESULTS))
     figure = Figure(figsize=(6, 4.4), layout="constrained")
     axes = figure.subplots(subplot_kw={"title": f"{len(scores['label']):,} pairs of LFW's View 2"})
     for column in ("probability", "paper_architecture"):

@@ -39,16 +39,10 @@ def test_generated_tables_are_those_of_the_committed_results():
 )
 def test_view_2s_committed_scores_are_of_its_pairs_in_order_and_of_their_recipe(lfw, results, recipe):
     rows = lfw_view2.read_rows(results)
-    pairs = [pair for pair in lfw.pairs("pairs.txt") if pair.fold <= int(rows[-1]["fold"])]
+    pairs = lfw.pairs("pairs.txt")
     expected = [(pair.fold, index % 600 + 1, pair.same) for index, pair in enumerate(pairs)]
     assert [(int(row["fold"]), int(row["pair"]), row["label"] == "1") for row in rows] == expected
     assert {row["settings"] for row in rows} == {lfw_view2.settings_tag(lfw_view2.scored_recipe(recipe), 2)}
-
-
-def test_the_page_says_when_view_2_lacks_folds():
-    files = (lfw_view2.RESULTS, lfw_view2.SIXTY_REGIONS_RESULTS, embedder_view2.RESULTS)
-    incomplete = sum(len(lfw_view2.read_rows(results)) < 6000 for results in files)
-    assert (pages.DOCS / "results.md").read_text().count("Not all ten folds are scored") == incomplete
 
 
 def test_the_embedders_headline_follows_from_the_committed_scores():
@@ -58,7 +52,7 @@ def test_the_embedders_headline_follows_from_the_committed_scores():
 
 
 def test_view_2s_headline_and_its_gap_to_the_paper_follow_from_the_committed_scores():
-    rows = lfw_view2.read_rows(lfw_view2.SIXTY_REGIONS_RESULTS)
+    rows = lfw_view2.read_rows(lfw_view2.RESULTS)
 
     def by_fold(column):
         right = [(float(row[column]) > 0.5) == (row["label"] == "1") for row in rows]
