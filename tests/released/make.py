@@ -58,7 +58,7 @@ def digests(dataset: str, data: Path) -> dict[str, list[str]]:
     return {str(name): sorted(map(digest, split.as_numpy_iterator())) for name, split in splits.items()}
 
 
-def _command(*arguments: object) -> str:
+def command(*arguments: object) -> str:
     from typer.testing import CliRunner
 
     from hybrid_tf.cli.main import app
@@ -69,7 +69,7 @@ def _command(*arguments: object) -> str:
     return done.stdout
 
 
-def _write_portraits() -> None:
+def write_portraits() -> None:
     """As the tests' `portraits` fixture has them."""
     Path("portraits").mkdir()
     collins = Image.fromarray(skimage.data.astronaut())
@@ -140,9 +140,7 @@ def _prepare() -> dict[str, Any]:
     answers = {}
     for kind, (source, *options) in SOURCES.items():
         data = Path("kept/data", kind)
-        built = _command(
-            "prepare", f"kept/{source}", *options, "--output", data, "--", "--runner=FnApiRunner"
-        )
+        built = command("prepare", f"kept/{source}", *options, "--output", data, "--", "--runner=FnApiRunner")
         names = ["/".join(Path(folder).parts[-3:-1]) for folder in built.split()]
         answers[kind] = {name: digests(name, data) for name in names}
     return answers
@@ -196,11 +194,11 @@ def _train() -> None:
 
     convnet_stage._MOST_WORKERS, Fit._write = 1, write_and_copy
     options = ("kept/data/folders", "--seed", SEED, "--output")
-    _command("train", *options, "kept/runs/finished", "--recipe", "tiny")
+    command("train", *options, "kept/runs/finished", "--recipe", "tiny")
     Fit._write = write
-    _command("train", *options, "paper", "--recipe", "tiny-paper")
+    command("train", *options, "paper", "--recipe", "tiny-paper")
     shutil.copytree("paper/model", "kept/models/paper")
-    _command(
+    command(
         "calibrate",
         "calibration",
         "--model",
@@ -213,7 +211,7 @@ def _train() -> None:
 def _study() -> dict[str, str]:
     options = ("--output", "kept/runs/finished", "--recipe", "tiny", "--seed", SEED, "--repeats", 1)
     tables = {
-        name: _command("study", name, "kept/data/folders", *options) for name in ("modes", "hidden-units")
+        name: command("study", name, "kept/data/folders", *options) for name in ("modes", "hidden-units")
     }
     # The trials' weights are large, and only their scores are read again. Plots are drawn anew.
     for path in list(Path("kept/runs/finished/studies").rglob("*")):
@@ -237,7 +235,7 @@ def _score(folder: str | None, photos: str, pairs: list[tuple[str, str]], rates:
         f"{folder} tells no pairs apart"
     )
     if folder:
-        evaluation = json.loads(_command("evaluate", "kept/everyone", "--model", folder, "--json"))
+        evaluation = json.loads(command("evaluate", "kept/everyone", "--model", folder, "--json"))
         answers["seen"] = {key: evaluation[key] for key in ("people", "people_left_out", "pairs")}
     return answers
 
@@ -248,20 +246,20 @@ def _search() -> dict[str, Any]:
         shutil.copy(f"kept/people/{person}/1.jpg", f"kept/gallery/{person}.jpg")
     shutil.copy("kept/people/p01/broken.jpg", "kept/gallery")
     with contextlib.chdir("kept"):
-        found = json.loads(_command("search", "people/p01/2.jpg", "gallery", "--cache", "cache", "--json"))
+        found = json.loads(command("search", "people/p01/2.jpg", "gallery", "--cache", "cache", "--json"))
     # Its name is a hash of the gallery's path.
     [cache] = Path("kept/cache").glob("*.sqlite")
     cache.rename(cache.with_name("gallery.sqlite"))
     return found
 
 
-def _pack(private: list[Path]) -> None:
+def pack(target: Path, private: list[Path]) -> None:
     """One stream with a large window, so that what several files share is stored once."""
     left_out = {"logs", ".locks", "prepare.log", "downloads"}
     files = [path for path in Path("kept").rglob("*") if path.is_file() and left_out.isdisjoint(path.parts)]
     filters = [{"id": lzma.FILTER_LZMA2, "preset": 9, "dict_size": 32 << 20}]
     with (
-        lzma.open(ARCHIVE, "wb", filters=filters) as stream,
+        lzma.open(target, "wb", filters=filters) as stream,
         tarfile.open(fileobj=stream, mode="w") as archive,
     ):
         for path in sorted(files):
@@ -272,12 +270,16 @@ def _pack(private: list[Path]) -> None:
                 archive.addfile(entry, file)
 
 
-def main(checkout: Path) -> None:
+def import_from(checkout: Path) -> None:
     sys.path.insert(0, str(checkout))
     for package in ("hybrid_tf", "beam_pipelines", "tfds_builders"):
         assert Path(importlib.import_module(package).__path__[0]).parent == checkout, package
+
+
+def main(checkout: Path) -> None:
+    import_from(checkout)
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        _write_portraits()
+        write_portraits()
         _write_own_sources()
         _write_lfw()
         answers = {"datasets": _prepare()}
@@ -294,7 +296,7 @@ def main(checkout: Path) -> None:
         }
         answers["bundled"] = _score(None, "portraits", PORTRAIT_PAIRS, (0.1, 0.01))
         answers["search"] = _search()
-        _pack([Path(scratch), checkout, Path(sys.prefix), ARCHIVE.parent])
+        pack(ARCHIVE, [Path(scratch), checkout, Path(sys.prefix), ARCHIVE.parent])
     ANSWERS.write_text(json.dumps(answers, indent=1) + "\n")
 
 
