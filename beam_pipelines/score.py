@@ -22,8 +22,9 @@ from hybrid_tf.inference.verifier import Verifier
 from hybrid_tf.model.folder import MODEL_FILES
 from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.model.presets import DEFAULT_PRESET
-from hybrid_tf.verdict import Result, verdict_cells
+from hybrid_tf.verdict import Result, csv_cells
 
+_HEADER = "index,a,b,probability,same,verdict,reason"
 # A photo's address, and its name in the list.
 NamedPhoto = tuple[str, str]
 # That name, and the photo's template or why it has none.
@@ -55,7 +56,7 @@ def score_job(
         | beam.BatchElements(PAIR_BATCH_SIZE, PAIR_BATCH_SIZE)
         | beam.FlatMap(worker.compare),
         len(pairs),
-        beam.io.WriteToText(FileSystems.join(output, "scores"), ".csv", header="index,a,b,probability,same"),
+        beam.io.WriteToText(FileSystems.join(output, "scores"), ".csv", header=_HEADER),
         files,
     )
 
@@ -90,6 +91,6 @@ class _Worker:
         outcomes = self._shared.acquire(self._load).verify_many(templates, threshold=self._threshold)
         for row, outcome in zip(rows, outcomes, strict=True):
             if isinstance(outcome, Result):
-                yield csv_line((*row, *verdict_cells(outcome)))
+                yield csv_line((*row, *csv_cells(outcome).values()))
             else:
                 yield Reject(f"pair {row[0]}", str(outcome))

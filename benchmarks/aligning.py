@@ -16,6 +16,6 @@ def aligned_photos(photos: Sequence[Path]) -> tuple[np.ndarray, np.ndarray, np.n
     for photo in photos:
         faces = find_faces(read_photo(photo, str(photo)))
         firsts.append(first_face(faces))
-        found.append(bool(assess(firsts[-1].images)[0] > 0))  # A blank has quality 0 too.
+        found.append(bool(assess(firsts[-1].images, firsts[-1].boxes)[0] > 0))  # A blank has quality 0 too.
     _, images, landmarks, *_ = map(np.concatenate, zip(*firsts, strict=True))
     return np.array(found), images, landmarks

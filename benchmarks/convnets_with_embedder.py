@@ -28,7 +28,8 @@ def main(
     import tensorflow as tf
 
     from hybrid_tf.data.augmentation import AugmentedSplit, Mix
-    from hybrid_tf.data.prepared import FaceSplit, PreparedData
+    from hybrid_tf.data.prepared import PreparedData
+    from hybrid_tf.data.split import FaceSplit
     from hybrid_tf.inference.scorer import Scorer
     from hybrid_tf.model.convnet import copy_weights
     from hybrid_tf.model.hybrid import Hybrid

@@ -30,7 +30,7 @@ _SUNGLASSES = 20
 _EYES = np.s_[64:84, 46:70], np.s_[64:84, 90:114]
 _CHEEKS, _FOREHEAD = np.s_[96:112, np.r_[48:68, 92:112]], np.s_[36:52, 60:100]
 _HEADER = (
-    "| both photos | photos refused | false accepts at 0.5 | false rejects at 0.5 "
+    "| both photos | photos refused | false accepts | false rejects "
     f"| false accepts at `--far {_RATE}` | false rejects at `--far {_RATE}` |\n|---|---|---|---|---|---|"
 )
 

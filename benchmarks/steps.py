@@ -12,13 +12,13 @@ from benchmarks.aligning import aligned_photos
 from hybrid_tf.data.sampling import Pairs
 from hybrid_tf.inference.scorer import Scorer, Scores
 from hybrid_tf.model.hybrid import Hybrid
-from hybrid_tf.model.info import THRESHOLD
 from hybrid_tf.progress import progress_bar
 from hybrid_tf.training.convnet_stage import train_convnets
 from hybrid_tf.training.identity_stage import train_identity
 from hybrid_tf.training.rbm_stage import train_rbms
 from hybrid_tf.training.run import Run
 from hybrid_tf.training.train import train
+from hybrid_tf.verdict import EVEN_ODDS
 
 
 def train_relational_twin(run: Run) -> Run:
@@ -78,4 +78,4 @@ def _before_fine_tuning(run: Run) -> Hybrid:
 def _share_of_heads(scores: Scores) -> np.ndarray:
     """The share of the RBMs that say "same", each averaged over the two orders of the faces."""
     by_head = np.exp(scores.head_votes[:, :, 1]).reshape(len(scores.head_votes), -1, 2).mean(axis=2)
-    return np.mean(by_head > THRESHOLD, axis=1)
+    return np.mean(by_head > EVEN_ODDS, axis=1)

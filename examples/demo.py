@@ -38,7 +38,7 @@ def main(paths: list[str]) -> int:
         verifier = hybrid_tf.Verifier.load()
         for title, (a, b) in pairs.items():
             result = verifier.verify(a, b)
-            print(f"{'same' if result.same else 'different':9}  {result.probability:.3f}  {title}")
+            print(f"{result.verdict:9}  {result.probability:.3f}  {title}")
     except hybrid_tf.HybridTFError as error:
         print(error, file=sys.stderr)
         return 2

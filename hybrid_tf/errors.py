@@ -48,7 +48,7 @@ class NoFaceError(PhotoError):
 
 
 class PoorFaceError(PhotoError):
-    """A face shows too little to be compared: it is too blurred, too dark, or mostly covered.
+    """A face shows too little to be compared: it is too small, too blurred, too dark, or mostly covered.
 
     >>> verifier.verify("collins.png", "hopper_blurred.png")
     Traceback (most recent call last):

@@ -1,6 +1,6 @@
 """What verifying, enrolling and identifying are asked, and what they answer."""
 
-from dataclasses import InitVar, dataclass
+from dataclasses import InitVar, dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
@@ -8,6 +8,11 @@ if TYPE_CHECKING:
 
 # Which of a photo's several faces to compare.
 FaceChoice = Literal["prominent", "one", "best"]
+# Above this probability, one person is likelier than two. The paper decides here, and LFW is scored here.
+EVEN_ODDS = 0.5
+Verdict = Literal["same", "unsure", "different"]
+# Below this quality, a face loses so many true matches that a low probability proves little.
+POOR_QUALITY = 0.8
 
 
 class Aligned(NamedTuple):
@@ -33,6 +38,7 @@ class Face:
         quality: How clearly it shows, from 0 to 1. A face of quality 0 is not compared.
         flaw: Why its quality is 0, such as "too blurred"; otherwise None.
         confidence: The detector's, that this is a face, from 0 to 1.
+        weakness: Why its quality is below 0.8, in the words of `flaw`; otherwise None.
     """
 
     box: tuple[int, int, int, int]
@@ -41,6 +47,7 @@ class Face:
     quality: float = 1.0
     flaw: str | None = None
     confidence: float = 1.0
+    weakness: str | None = None
     # Not a field, so that comparing, printing and `dataclasses.asdict` leave the pixels out.
     pixels: InitVar[Aligned | None] = None
 
@@ -58,21 +65,30 @@ class Result:
     """The verdict on two faces. It is true only when they show the same person.
 
     >>> result = verifier.verify("collins.png", "hopper.jpg")
-    >>> result.probability > result.threshold, result.same, bool(result)
-    (False, False, False)
+    >>> result.verdict, result.same, bool(result)
+    ('different', False, False)
 
     Attributes:
         probability: That the two faces show one person, if half of all pairs do.
-        same: Whether `probability` is above `threshold`.
+        verdict: "same" where `probability` is above `threshold`. Otherwise it is "unsure" where that is
+            above 0.5 or a face is poor, and else "different".
+        same: Whether the verdict is "same".
+        reason: Why the verdict is "unsure", and what would help; otherwise None.
         faces: The two that were compared.
         model: The name of the model: a preset's, or else its folder's and the start of its fingerprint.
     """
 
     probability: float
-    same: bool
+    verdict: Verdict
+    same: bool = field(init=False)
     threshold: float
     faces: tuple[Face, Face]
     model: str = ""
+    # It may name a photo, and the same photo under another name has the same result.
+    reason: str | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        vars(self)["same"] = self.verdict == "same"
 
     def __bool__(self) -> bool:
         return self.same
@@ -127,6 +143,10 @@ class Identification:
         return self.person is not None
 
 
-def verdict_cells(result: Result | None) -> tuple[str, str]:
-    """`probability` and `same`, as a CSV has them."""
-    return ("", "") if result is None else (f"{result.probability:.6f}", str(result.same).lower())
+def csv_cells(result: Result) -> dict[str, str]:
+    return {
+        "probability": f"{result.probability:.6f}",
+        "same": str(result.same).lower(),
+        "verdict": result.verdict,
+        "reason": result.reason or "",
+    }

@@ -9,13 +9,12 @@ from typing import Annotated, Any
 
 import typer
 
-from hybrid_tf.cli.options import GalleryModel, Json, gallery_model
+from hybrid_tf.cli.options import GalleryModel, Json, Threshold, gallery_model
 from hybrid_tf.data.folders import photos_under
 from hybrid_tf.data.sources import read_people_to_enroll
 from hybrid_tf.errors import HybridTFError, PhotoError
 from hybrid_tf.inference.gallery_file import GalleryFile, checked_name
-from hybrid_tf.inference.thresholds import IDENTIFY_FAR
-from hybrid_tf.model.calibration import check_rate
+from hybrid_tf.inference.thresholds import GALLERY, check_choice_of_threshold
 from hybrid_tf.progress import progress_bar
 from hybrid_tf.runtime import map_in_threads, start_tensorflow, without_tracing
 from hybrid_tf.verdict import Enrollment, Identification
@@ -104,9 +103,10 @@ def identify(
         float | None,
         typer.Option(
             metavar="RATE",
-            help=f"The share of unknown faces that may get a name. By default, {IDENTIFY_FAR}.",
+            help=f"The share of unknown faces that may get a name. By default, {GALLERY.default_far}.",
         ),
     ] = None,
+    threshold: Threshold = None,
     model: GalleryModel = None,
     as_json: Json = False,
 ) -> None:
@@ -117,8 +117,7 @@ def identify(
     Example: hybrid-tf identify club.db party.jpg
     """
     folder, photos = gallery_model(gallery, model), _photos_in(photos)
-    if far is not None:
-        check_rate(far)
+    check_choice_of_threshold(far, threshold)
     start_tensorflow()
     from hybrid_tf import Gallery, Verifier
 
@@ -128,7 +127,7 @@ def identify(
 
     def outcome(photo: Path) -> tuple[list[Identification], str | None, str | None]:
         try:
-            return *opened.identify_with_caveat(photo, far), None
+            return *opened.identify_with_caveat(photo, far, threshold), None
         except PhotoError as error:
             return [], None, str(error)
 

@@ -12,7 +12,9 @@ from hybrid_tf.cli.options import (
     Far,
     Label,
     MostRejected,
+    Threshold,
     beam_flags,
+    pair_threshold,
     start_with_train_extra,
 )
 from hybrid_tf.data.collection import DEFAULT_MAX_REJECTED, REJECTS_FILE, Reject, check_rejected_share
@@ -121,6 +123,7 @@ def score(
     root: Root = None,
     model: Annotated[str | None, typer.Option(metavar="MODEL", help=MODEL_HELP)] = None,
     far: Far = None,
+    threshold: Threshold = None,
     most_rejected: MostRejected = DEFAULT_MAX_REJECTED,
 ) -> None:
     """Write each pair's probability as CSV, and print the job's counters.
@@ -134,7 +137,7 @@ def score(
 
     folder = model if model and not is_local(model) else model_source(model_folder(model))
     verifier = load_verifier(folder)
-    threshold, (usable, rejected) = verifier.info.threshold_at(far), read_pairs(pairs, root)
+    threshold, (usable, rejected) = pair_threshold(verifier.info, far, threshold), read_pairs(pairs, root)
     _run(
         context,
         lambda to: score_job(usable, to, folder, threshold),

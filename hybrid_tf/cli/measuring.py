@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hybrid_tf.cli.options import Far, Json, Label, Model, Root
+from hybrid_tf.cli.options import Far, Json, Label, Model, Root, Threshold, pair_threshold
 from hybrid_tf.data.collection import Collection
 from hybrid_tf.data.sources import read_collection
 from hybrid_tf.errors import HybridTFError
@@ -49,6 +49,7 @@ def evaluate(
     label: Label = None,
     model: Model = BUNDLED_MODEL,
     far: Far = None,
+    threshold: Threshold = None,
     most_pairs: MostPairs = 2_000,
     allow_seen: Annotated[
         bool, typer.Option("--allow-seen", help="Go ahead even with people whom the model has seen.")
@@ -68,7 +69,8 @@ def evaluate(
 
     Example: hybrid-tf evaluate people --report report.html
     """
-    ModelInfo.read(model).threshold_at(far)
+    chosen = pair_threshold(ModelInfo.read(model), far, threshold)
+    asked = None if far is None and threshold is None else chosen
     if pairs and pairs.is_dir() and not people:
         people, pairs = pairs, None
     if bool(people) == bool(pairs) or (people and (root or label)) or (pairs and unseen_by):
@@ -84,10 +86,10 @@ def evaluate(
     from hybrid_tf.evaluation import evaluate as measuring
 
     if collection:
-        result = measuring.evaluate_people(collection, model, allow_seen, most_pairs, far, also_seen)
+        result = measuring.evaluate_people(collection, model, allow_seen, most_pairs, asked, also_seen)
     else:
         assert pairs
-        result = measuring.evaluate(pairs, root, model, allow_seen, far, label)
+        result = measuring.evaluate(pairs, root, model, allow_seen, asked, label)
     print(json.dumps(asdict(result)) if as_json else _in_words(result))
     if report and (source := people or pairs):
         from hybrid_tf.evaluation.report import write_report
@@ -96,13 +98,23 @@ def evaluate(
 
 
 def _in_words(result: "Evaluation") -> str:
+    def share(value: float | None) -> str:
+        return "no pairs" if value is None else f"{value:.2%}"
+
+    verdicts = result.verdicts
     lines = [
         f"pairs          {result.pairs}",
-        f"accuracy       {result.accuracy:.2%} ± {100 * result.standard_error:.2f} (standard error)",
+        f"accuracy       {result.accuracy:.2%} ± {100 * result.standard_error:.2f} (standard error)"
+        f", at a threshold of {result.threshold:.4g}",
         f"ROC area       {'needs pairs of both kinds' if result.auc is None else format(result.auc, '.4f')}",
         f"false accepts  {result.false_accepts}",
         f"false rejects  {result.false_rejects}",
         f"failed         {result.failed} (counted as wrong)",
+        f"verdicts       same above {verdicts.threshold:.4g}",
+        f"  false accepts  {share(verdicts.false_accept_rate)} of strangers; "
+        f"{share(verdicts.unsure_impostors)} are unsure",
+        f"  false rejects  {share(verdicts.false_reject_rate)} of matches, "
+        f"with the {share(verdicts.unsure_matches)} that are unsure",
         f"model          {result.model}",
     ]
     if result.label_column:
@@ -136,7 +148,8 @@ def calibrate(
     calibration = calibrated.info.calibration
     assert calibration
     typer.echo(
-        f"Calibrated on {calibration.people} people: {calibration.pairs:,} pairs of strangers.",
+        f"Calibrated on {calibration.people} people: {calibration.pairs:,} pairs of strangers. "
+        f"The default threshold is {calibrated.info.threshold:.4f}.",
         err=True,
     )
     print(output)

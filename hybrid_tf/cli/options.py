@@ -7,6 +7,7 @@ import typer
 
 from hybrid_tf.errors import HybridTFError, require_extra
 from hybrid_tf.inference.gallery_file import GalleryFile
+from hybrid_tf.inference.thresholds import threshold_for_pair
 from hybrid_tf.model.info import ModelInfo
 from hybrid_tf.model.presets import PRESETS, model_folder
 from hybrid_tf.model.recipe_files import BUILT_IN
@@ -42,7 +43,13 @@ Far = Annotated[
     float | None,
     typer.Option(
         metavar="RATE",
-        help="False-accept rate for a pair, such as 0.01. By default, above 0.5 is the same person.",
+        help="False-accept rate for a pair, such as 0.01. It holds for look-alikes too.",
+    ),
+]
+Threshold = Annotated[
+    float | None,
+    typer.Option(
+        metavar="P", help="In place of --far, the probability above which a face matches, such as 0.9."
     ),
 ]
 MostRejected = Annotated[
@@ -72,6 +79,16 @@ Label = Annotated[
         "It is needed only where several columns could be.",
     ),
 ]
+
+
+def pair_threshold(info: ModelInfo, far: float | None, threshold: float | None) -> float:
+    """As `threshold_for_pair`. It also says so where the model's own thresholds ignore look-alikes."""
+    chosen = threshold_for_pair(info, far, threshold)
+    if threshold is None and not info.random_calibration:
+        typer.echo(
+            "This model's thresholds were not placed on look-alikes; run hybrid-tf calibrate.", err=True
+        )
+    return chosen
 
 
 def gallery_model(gallery: Path | None, model: Path | None, may_be_new: bool = False) -> Path:

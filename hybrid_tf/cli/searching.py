@@ -8,11 +8,10 @@ from typing import Annotated
 
 import typer
 
-from hybrid_tf.cli.options import Json, Model
+from hybrid_tf.cli.options import Json, Model, Threshold
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.faces.photos import check_header
-from hybrid_tf.inference.thresholds import SEARCH_FAR
-from hybrid_tf.model.calibration import check_rate
+from hybrid_tf.inference.thresholds import FOLDER, check_choice_of_threshold
 from hybrid_tf.model.info import ModelInfo
 from hybrid_tf.model.presets import BUNDLED_MODEL
 from hybrid_tf.runtime import start_tensorflow, without_tracing
@@ -31,9 +30,11 @@ def search(
         float | None,
         typer.Option(
             metavar="RATE",
-            help=f"The share of searches for an absent person that may find one. By default, {SEARCH_FAR}.",
+            help="The share of searches for an absent person that may find one. "
+            f"By default, {FOLDER.default_far}.",
         ),
     ] = None,
+    threshold: Threshold = None,
     shortlist: Annotated[
         int, typer.Option(min=1, metavar="N", help="How many faces the whole model scores.")
     ] = DEFAULT_SHORTLIST,
@@ -53,7 +54,7 @@ def search(
     info = ModelInfo.read(model)
     if not info.calibration:
         info.threshold_at(far)  # Refuses any rate.
-    check_rate(SEARCH_FAR if far is None else far)
+    check_choice_of_threshold(far, threshold)
     check_header(probe)
     if not gallery.is_dir():
         raise HybridTFError(f"{gallery}: not a folder; give the photo first, then the folder to search")
@@ -79,7 +80,7 @@ def search(
                 f"This model has no identity signal to shortlist by: scoring {scored:,} faces.", err=True
             )
         with without_tracing() if scored <= _MAX_UNTRACED else nullcontext():
-            ranking = searcher.rank(template, scored, far)
+            ranking = searcher.rank(template, scored, far, threshold)
     ranking = replace(ranking, matches=ranking.matches[:top])
     if as_json:
         print(json.dumps(asdict(ranking) | {"errors": faces.errors}))

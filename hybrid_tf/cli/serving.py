@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hybrid_tf.cli.options import Far, GalleryModel, Model, gallery_model
+from hybrid_tf.cli.options import Far, GalleryModel, Model, Threshold, gallery_model, pair_threshold
 from hybrid_tf.errors import require_extra
 from hybrid_tf.model.info import ModelInfo
 from hybrid_tf.model.presets import BUNDLED_MODEL
@@ -19,6 +19,7 @@ def export(
     ],
     model: Model = BUNDLED_MODEL,
     far: Far = None,
+    threshold: Threshold = None,
 ) -> None:
     """Write a SavedModel for TensorFlow Serving.
 
@@ -26,17 +27,18 @@ def export(
 
     Example: hybrid-tf export served --model dlib_resnet
     """
-    ModelInfo.read(model).threshold_at(far)
+    threshold = pair_threshold(ModelInfo.read(model), far, threshold)
     start_tensorflow()
     from hybrid_tf.model.hybrid import Hybrid
     from hybrid_tf.serving.export import export as write_saved_model
 
-    print(write_saved_model(Hybrid.from_preset(model), folder, far))
+    print(write_saved_model(Hybrid.from_preset(model), folder, threshold))
 
 
 def serve(
     model: GalleryModel = None,
     far: Far = None,
+    threshold: Threshold = None,
     gallery: Annotated[
         Path | None,
         typer.Option(
@@ -79,7 +81,7 @@ def serve(
     from hybrid_tf.serving import server
 
     access, folder = Access(host, allow_host or [], token, bool(gallery)), gallery_model(gallery, model, True)
-    ModelInfo.read(folder).threshold_at(far)
+    threshold = pair_threshold(ModelInfo.read(folder), far, threshold)
     with server.listen(host, port) as listener:
         start_tensorflow()
         from hybrid_tf import Gallery, Verifier
@@ -87,6 +89,8 @@ def serve(
         from hybrid_tf.serving.work_queue import WorkQueue
 
         verifier, queue = Verifier.load(folder), WorkQueue(max_body << 20, max_queue)
-        app = create_app(verifier, far, Gallery.open(gallery, verifier) if gallery else None, queue, access)
+        app = create_app(
+            verifier, threshold, Gallery.open(gallery, verifier) if gallery else None, queue, access
+        )
         typer.echo(server.address_of(listener))
         server.serve(app, listener)

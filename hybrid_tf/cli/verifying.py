@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from hybrid_tf.cli.options import Far, Json, Model, Root
+from hybrid_tf.cli.options import Far, Json, Model, Root, Threshold, pair_threshold
 from hybrid_tf.data.pair_lists import read_pair_list
 from hybrid_tf.data.tables import csv_line
 from hybrid_tf.errors import HybridTFError
@@ -19,7 +19,7 @@ from hybrid_tf.progress import progress_bar
 from hybrid_tf.runtime import start_tensorflow, without_tracing
 from hybrid_tf.verdict import FaceChoice, Result
 
-_SAME, _DIFFERENT = 0, 1
+_SAME, _NOT_SAME = 0, 1
 _FACES_HELP = (
     "What to do when a photo shows several faces.\n\n"
     "prominent: take the large, central one.\n\n"
@@ -38,6 +38,7 @@ def verify(
     root: Root = None,
     model: Model = BUNDLED_MODEL,
     far: Far = None,
+    threshold: Threshold = None,
     faces: Annotated[FaceChoice, typer.Option(metavar="CHOICE", help=_FACES_HELP)] = "prominent",
     explain: Annotated[
         Path | None, typer.Option(metavar="FILE.png", help="Draw both faces, and what moved the verdict.")
@@ -46,15 +47,14 @@ def verify(
 ) -> None:
     """Say whether two photos show the same person.
 
-    Exits with 0 (same), 1 (different) or 2 (trouble).
+    Exits with 0 (same), 1 (different or unsure) or 2 (trouble).
 
     Example: hybrid-tf verify one.jpg other.jpg --far 0.01
     """
     # Faults are looked for at once, because loading the model takes seconds.
-    info = ModelInfo.read(model)
-    info.threshold_at(far)
+    threshold = pair_threshold(ModelInfo.read(model), far, threshold)
     if pairs and not (a or as_json or explain):
-        _verify_list(pairs, root, model, far, faces)
+        _verify_list(pairs, root, model, threshold, faces)
         return
     if not (a and b) or pairs or root:
         raise HybridTFError(
@@ -71,15 +71,14 @@ def verify(
     from hybrid_tf.inference.verifier import Verifier
 
     with without_tracing():
-        result = Verifier.load(model).verify(a, b, far=far, faces=faces, explain=explain)
-    print(json.dumps(asdict(result)) if as_json else _in_words(result, (a, b), info.threshold))
-    raise typer.Exit(_SAME if result.same else _DIFFERENT)
+        result = Verifier.load(model).verify(a, b, threshold=threshold, faces=faces, explain=explain)
+    print(json.dumps(asdict(result)) if as_json else _in_words(result, (a, b)))
+    raise typer.Exit(_SAME if result.same else _NOT_SAME)
 
 
-def _in_words(result: Result, photos: tuple[Path, Path], usual_threshold: float) -> str:
-    threshold = "" if result.threshold == usual_threshold else f", threshold: {result.threshold:.4f}"
-    verdict = "same" if result.same else "different"
-    lines = [f"{verdict} (probability of one person: {result.probability:.4f}{threshold})"]
+def _in_words(result: Result, photos: tuple[Path, Path]) -> str:
+    figures = f"probability of one person: {result.probability:.4f}, threshold: {result.threshold:.4f}"
+    lines = [f"{result.verdict} ({figures})", *filter(None, [result.reason])]
     for photo, face in zip(photos, result.faces, strict=True):
         if face.count > 1:
             lines.append(f"{photo}: of {face.count} faces, compared the one in the box {face.box}")
@@ -87,7 +86,7 @@ def _in_words(result: Result, photos: tuple[Path, Path], usual_threshold: float)
 
 
 def _verify_list(
-    pair_list: Path, root: Path | None, model: Path, far: float | None, faces: FaceChoice
+    pair_list: Path, root: Path | None, model: Path, threshold: float, faces: FaceChoice
 ) -> None:
     pairs = read_pair_list(pair_list, root)
     start_tensorflow()
@@ -99,7 +98,7 @@ def _verify_list(
     failed = 0
     # On a terminal the rows themselves show the progress.
     with progress_bar("Scoring pairs", len(pairs), hidden=sys.stdout.isatty()) as bar:
-        for row in score_pairs(verifier, pairs, far, faces):
+        for row in score_pairs(verifier, pairs, threshold, faces):
             print(csv_line(row.cells), flush=True)
             failed += row.result is None
             bar.advance(1)

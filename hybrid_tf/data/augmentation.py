@@ -6,8 +6,8 @@ import numpy as np
 from PIL import Image
 
 from hybrid_tf.data.conditions import under_condition
-from hybrid_tf.data.prepared import FaceSplit
 from hybrid_tf.data.sampling import Pairs, joined, shuffled_albums
+from hybrid_tf.data.split import FaceSplit
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.faces.geometry import CANVAS_HEIGHT, CANVAS_WIDTH
 

@@ -42,7 +42,8 @@ def pairs_dataset(
     """
     require_extra("train", "tensorflow_datasets")
     from hybrid_tf.data.augmentation import AugmentedSplit, Mix
-    from hybrid_tf.data.prepared import FaceSplit, PreparedData
+    from hybrid_tf.data.prepared import PreparedData
+    from hybrid_tf.data.split import FaceSplit
 
     if min(pairs, batch_size) < 1:
         raise HybridTFError(f"pairs={pairs}, batch_size={batch_size}: both must be at least 1")

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from hybrid_tf.data.prepared import FaceSplit, PreparedData
+from hybrid_tf.data.prepared import PreparedData
+from hybrid_tf.data.split import FaceSplit
 
 _STORED_SPLITS = ("convnet", "rbm", "validation", "calibration", "test")
 

@@ -1,21 +1,28 @@
 """Refitting a model's probabilities and thresholds on other people. No weight changes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from hybrid_tf.data.collection import Collection, LabelledPhoto
 from hybrid_tf.data.pair_lists import ListedPair
-from hybrid_tf.data.sampling import MIN_CALIBRATION_PEOPLE
+from hybrid_tf.data.sampling import MIN_CALIBRATION_PEOPLE, Pairs, random_stream
 from hybrid_tf.data.seen import Seen
-from hybrid_tf.errors import HybridTFError
+from hybrid_tf.data.split import FaceSplit
+from hybrid_tf.errors import HybridTFError, PhotoError
 from hybrid_tf.evaluation.drawn_pairs import drawn_pairs
 from hybrid_tf.evaluation.leaks import seen_people
-from hybrid_tf.evaluation.scored_pairs import score_with_progress
-from hybrid_tf.inference.verifier import Verifier
+from hybrid_tf.faces.geometry import CANVAS_HEIGHT, CANVAS_WIDTH
+from hybrid_tf.faces.selection import usable_faces
+from hybrid_tf.inference.impostors import Impostors
+from hybrid_tf.inference.scorer import Scorer
 from hybrid_tf.model.calibration import Calibration, Rescaling
 from hybrid_tf.model.hybrid import Hybrid
+from hybrid_tf.progress import progress_bar
+from hybrid_tf.runtime import map_in_threads
+from hybrid_tf.storage import to_memmap
+from hybrid_tf.verdict import Aligned
 
 _MIN_MATCHES = 30
 # Thresholds for rare false accepts need many strangers.
@@ -24,33 +31,54 @@ _IMPOSTORS_PER_MATCH = 5
 
 def calibrate(model: Hybrid, collection: Collection, most_pairs: int) -> None:
     """Leaves out the people whom the model has seen, because it is too sure of them."""
-    pairs = drawn_pairs(
+    listed = drawn_pairs(
         collection, seen_people(collection, model.info.seen), most_pairs, _IMPOSTORS_PER_MATCH
     )
-    _require_enough(collection, pairs)
-    model.describe_as(replace(model.info, rescaling=None))
-    rows = score_with_progress(Verifier(model), pairs, None, "Left out")
-    scored = [(row.pair, row.result) for row in rows if row.result is not None]
-    photos = _require_enough(collection, [pair for pair, _ in scored])
+    photos, faces = _aligned(_require_enough(collection, listed))
+    numbers = {photo.path: number for number, photo in enumerate(photos)}
+    listed = [pair for pair in listed if pair.a in numbers and pair.b in numbers]
+    _require_enough(collection, listed)
+    pairs = Pairs(*map(np.array, zip(*((numbers[x.a], numbers[x.b], x.same) for x in listed), strict=True)))
 
-    same = np.array([pair.same for pair, _ in scored])
-    probabilities = np.array([result.probability for _, result in scored])
-    rescaling = Rescaling.fit(probabilities, same)
+    model.describe_as(replace(model.info, rescaling=None))
+    impostors = Impostors(Scorer(model), faces, random_stream(0, "calibrate"))
+    probabilities = impostors.probabilities("Scoring pairs", pairs)
+    rescaling = Rescaling.fit(probabilities, pairs.same)
     if rescaling.slope <= 0:
         raise HybridTFError(
             f"{collection.source}: the model cannot tell these people apart; check the labels"
         )
     people = {photo.person for photo in photos}
-    info = replace(
-        model.info,
-        rescaling=rescaling,
-        calibration=Calibration.of(len(people), np.asarray(rescaling(probabilities[~same]))),
-        seen=(
-            *model.info.seen,
-            Seen.of(collection.kind, people, (collection.hashes[photo.name] for photo in photos)),
-        ),
-    )
-    model.describe_as(info)
+    placed = impostors.with_hard_pairs(Calibration.of(len(people), probabilities[~pairs.same]))
+    seen = Seen.of(collection.kind, people, (collection.hashes[photo.name] for photo in photos))
+    info = replace(model.info, rescaling=rescaling, seen=(*model.info.seen, seen))
+    model.describe_as(info.calibrated(*(each.moved(None, rescaling) for each in placed)))
+
+
+def _aligned(photos: Sequence[LabelledPhoto]) -> tuple[list[LabelledPhoto], FaceSplit]:
+    """The photos that can be used, and their faces. It says why any other cannot."""
+    usable, landmarks = [], []
+
+    def align(photo: LabelledPhoto) -> Aligned | str | None:
+        try:
+            return usable_faces(photo.path, "prominent", photo.path)[0].aligned
+        except PhotoError as error:
+            return str(error)
+
+    def images() -> Iterator[np.ndarray]:
+        yield np.zeros((1, CANVAS_HEIGHT, CANVAS_WIDTH, 3), np.uint8)  # An empty file cannot be mapped.
+        with progress_bar("Aligning photos", len(photos)) as bar:
+            for photo, face in zip(photos, map_in_threads(align, photos), strict=True):
+                bar.advance(1)
+                if isinstance(face, Aligned):
+                    usable.append(photo)
+                    landmarks.append(face.landmarks)
+                    yield face.image[None]
+                else:
+                    bar.say(f"{face}. Left out.")
+
+    stored = to_memmap(images(), None)[1:]
+    return usable, FaceSplit(np.array([photo.person for photo in usable]), stored, np.array(landmarks))
 
 
 def _require_enough(collection: Collection, pairs: Sequence[ListedPair]) -> list[LabelledPhoto]:

@@ -13,6 +13,7 @@ from hybrid_tf.evaluation.leaks import seen_people, seen_photos
 from hybrid_tf.evaluation.scored_pairs import score_with_progress
 from hybrid_tf.evaluation.summary import Evaluation, summarise
 from hybrid_tf.inference.verifier import Verifier
+from hybrid_tf.verdict import EVEN_ODDS
 
 
 def evaluate(
@@ -20,7 +21,7 @@ def evaluate(
     root: Path | None,
     model_folder: Path,
     allow_seen: bool,
-    far: float | None = None,
+    threshold: float | None = None,
     label: str | None = None,
 ) -> Evaluation:
     listed = _whole_list(pair_list, root, label)
@@ -39,7 +40,7 @@ def evaluate(
         )
     unchecked = any(record.overlap_unchecked for record in verifier.info.seen)
     return replace(
-        _measure(verifier, pairs, far),
+        _measure(verifier, pairs, threshold),
         label_column=listed.label_column,
         seen=seen,
         overlap_unchecked=unchecked,
@@ -51,7 +52,7 @@ def evaluate_people(
     model_folder: Path,
     allow_seen: bool,
     most_pairs: int,
-    far: float | None = None,
+    threshold: float | None = None,
     also_seen: Sequence[Seen] = (),
 ) -> Evaluation:
     """On pairs of those people whom the model has not seen or, with `allow_seen`, of all.
@@ -64,7 +65,7 @@ def evaluate_people(
     pairs = drawn_pairs(collection, left_out, most_pairs)
     person_of = {photo.path: photo.person for photo in collection.photos}
     return replace(
-        _measure(verifier, pairs, far),
+        _measure(verifier, pairs, threshold),
         seen=sum(person_of[pair.a] in known or person_of[pair.b] in known for pair in pairs),
         people=len({person_of[path] for pair in pairs for path in (pair.a, pair.b)}),
         people_left_out=len(left_out),
@@ -91,6 +92,9 @@ def _whole_list(pair_list: Path, root: Path | None, label: str | None) -> Labell
     return listed
 
 
-def _measure(verifier: Verifier, pairs: list[ListedPair], far: float | None) -> Evaluation:
-    scored = score_with_progress(verifier, pairs, far, "Its pairs count as wrong")
-    return replace(summarise(scored, verifier.info.threshold_at(far)), model=verifier.name)
+def _measure(verifier: Verifier, pairs: list[ListedPair], threshold: float | None) -> Evaluation:
+    """Unless a `threshold` is asked for, the accuracy is at even odds, and the verdicts are the default."""
+    of_verdicts = verifier.info.threshold if threshold is None else threshold
+    scored = score_with_progress(verifier, pairs, of_verdicts)
+    evaluation = summarise(scored, EVEN_ODDS if threshold is None else threshold, of_verdicts)
+    return replace(evaluation, model=verifier.name)

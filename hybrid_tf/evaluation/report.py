@@ -29,7 +29,7 @@ def write_report(path: Path, evaluation: Evaluation, source: Path) -> None:
         loader=jinja2.PackageLoader(__package__, ""), autoescape=True, undefined=jinja2.StrictUndefined
     )
     environment.filters |= {
-        "percent": lambda share: f"{100 * share:.1f}%",
+        "percent": lambda share: "\N{EN DASH}" if share is None else f"{100 * share:.1f}%",
         "thumbnail": _thumbnail,
         "short_path": lambda photo: Path(*Path(photo).parts[-2:]),
     }

@@ -1,5 +1,6 @@
 """Every figure of an evaluation. `--json` prints this, and `--report` draws it."""
 
+import functools
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,9 +9,28 @@ import numpy as np
 
 from hybrid_tf.evaluation.metrics import Roc, standard_error
 from hybrid_tf.evaluation.scored_pairs import ScoredPair
+from hybrid_tf.inference.thresholds import is_same
 
 _RATES = (0.1, 0.01, 0.001)
 _BINS, _ROC_POINTS, _MISTAKES_OF_A_KIND = 10, 300, 6
+
+
+@dataclass(frozen=True)
+class VerdictRates:
+    """What users get at `threshold`, as shares. A pair that failed counts as an error.
+
+    Attributes:
+        false_accept_rate: Of the impostor pairs, those that read "same". None without any.
+        false_reject_rate: Of the genuine pairs, those that do not.
+        unsure_impostors: Of the impostor pairs, those that read "unsure".
+        unsure_matches: Of the genuine pairs, those that do. They are among the false rejects.
+    """
+
+    threshold: float
+    false_accept_rate: float | None
+    false_reject_rate: float | None
+    unsure_impostors: float | None
+    unsure_matches: float | None
 
 
 @dataclass(frozen=True)
@@ -25,6 +45,7 @@ class Tally:
     false_accepts: int
     false_rejects: int
     failed: int
+    verdicts: VerdictRates
 
 
 @dataclass(frozen=True)
@@ -63,6 +84,7 @@ class Mistake:
 class Evaluation(Tally):
     """
     Attributes:
+        threshold: That of the accuracy and the counts of mistakes.
         roc: Rates of (false accepts, true accepts).
         failures: How many pairs each error cost.
         label_column: Of a table, the heading or number of the column that gave the labels.
@@ -101,20 +123,22 @@ class Evaluation(Tally):
         return [text.format(count) for count, text in caveats if count]
 
 
-def summarise(scored: Sequence[ScoredPair], threshold: float) -> Evaluation:
+def summarise(scored: Sequence[ScoredPair], threshold: float, verdict_threshold: float) -> Evaluation:
+    """The pairs got their verdicts at `verdict_threshold`."""
+    tally = functools.partial(_tally, threshold=threshold, verdict_threshold=verdict_threshold)
     labels, probabilities = _columns(scored)
     roc = Roc.of(labels, probabilities)
     return Evaluation(
-        **vars(_tally(scored)),
+        **vars(tally(scored)),
         threshold=threshold,
         equal_error_rate=roc.equal_error_rate if roc else None,
         true_accepts=[TrueAccepts(far, *((roc and roc.true_accepts_at(far)) or ())) for far in _RATES],
         roc=roc.points(_ROC_POINTS) if roc else [],
         bins=_bins(labels, probabilities),
-        folds=_tallies(scored, lambda row: row.pair.fold),
-        groups=_tallies(scored, lambda row: row.pair.group),
+        folds={name: tally(rows) for name, rows in _parts(scored, lambda row: row.pair.fold).items()},
+        groups={name: tally(rows) for name, rows in _parts(scored, lambda row: row.pair.group).items()},
         failures=dict(Counter(row.error for row in scored if row.error).most_common()),
-        worst_mistakes=_worst_mistakes(scored),
+        worst_mistakes=_worst_mistakes(scored, threshold),
     )
 
 
@@ -123,10 +147,10 @@ def _columns(scored: Sequence[ScoredPair]) -> tuple[np.ndarray, np.ndarray]:
     return labels, np.array([np.nan if row.result is None else row.result.probability for row in scored])
 
 
-def _tally(scored: Sequence[ScoredPair]) -> Tally:
+def _tally(scored: Sequence[ScoredPair], threshold: float, verdict_threshold: float) -> Tally:
     labels, probabilities = _columns(scored)
     failed, roc = np.isnan(probabilities), Roc.of(labels, probabilities)
-    correct = np.array([row.result is not None and row.result.same == row.pair.same for row in scored])
+    correct = ~failed & (is_same(probabilities, threshold) == labels)
     return Tally(
         pairs=len(scored),
         matches=int(labels.sum()),
@@ -136,16 +160,28 @@ def _tally(scored: Sequence[ScoredPair]) -> Tally:
         false_accepts=int(np.sum(~correct & ~failed & ~labels)),
         false_rejects=int(np.sum(~correct & ~failed & labels)),
         failed=int(failed.sum()),
+        verdicts=_verdict_rates(scored, labels, verdict_threshold),
     )
 
 
-def _tallies(scored: Sequence[ScoredPair], key: Callable[[ScoredPair], object]) -> dict[str, Tally]:
+def _verdict_rates(scored: Sequence[ScoredPair], labels: np.ndarray, threshold: float) -> VerdictRates:
+    verdicts = np.array(["failed" if row.result is None else row.result.verdict for row in scored])
+    is_wrong = (verdicts == "failed") | ((verdicts == "same") != labels)
+    shares = (
+        float(counted[kind].mean()) if kind.any() else None
+        for counted in (is_wrong, verdicts == "unsure")
+        for kind in (~labels, labels)
+    )
+    return VerdictRates(threshold, *shares)
+
+
+def _parts(scored: Sequence[ScoredPair], key: Callable[[ScoredPair], object]) -> dict[str, list[ScoredPair]]:
     """Letter case makes no difference."""
     parts: dict[str, list[ScoredPair]] = {}
     for row in scored:
         if key(row) is not None:
             parts.setdefault(str(key(row)).casefold(), []).append(row)
-    return {str(key(rows[0])): _tally(rows) for rows in parts.values()}
+    return {str(key(rows[0])): rows for rows in parts.values()}
 
 
 def _bins(labels: np.ndarray, probabilities: np.ndarray) -> list[Bin]:
@@ -164,17 +200,17 @@ def _bins(labels: np.ndarray, probabilities: np.ndarray) -> list[Bin]:
     return bins
 
 
-def _worst_mistakes(scored: Sequence[ScoredPair]) -> list[Mistake]:
+def _worst_mistakes(scored: Sequence[ScoredPair], threshold: float) -> list[Mistake]:
     """The surest false accepts, then the surest false rejects."""
     mistakes = [
         Mistake(
             tuple(map(str, row.pair.paths)),
             tuple(face.box for face in row.result.faces),
             row.result.probability,
-            not row.result.same,
+            bool(row.pair.same),
         )
         for row in scored
-        if row.result is not None and row.result.same != row.pair.same
+        if row.result is not None and is_same(row.result.probability, threshold) != row.pair.same
     ]
     mistakes.sort(key=lambda mistake: mistake.probability)
     accepts, rejects = ([each for each in mistakes if each.same == label] for label in (False, True))

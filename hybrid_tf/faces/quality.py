@@ -4,26 +4,26 @@ import numpy as np
 import tensorflow as tf
 
 from hybrid_tf.faces.alignment import FACES_SPEC
+from hybrid_tf.faces.flaws import LIMITS
 from hybrid_tf.faces.geometry import LUMA
 from hybrid_tf.gaussian import gaussian_matrix
 
-# Each flaw's measure: where a face is refused, and where it is as good as any.
-_LIMITS = {
-    "too dark or too faint": (2.5, 20.0),  # The standard deviation, in grey levels.
-    "covered or washed out": (0.6, 0.95),  # The share of cells that are not blank.
-    "too blurred": (0.325, 0.6),  # Fine detail over coarse; the first is a Gaussian blur of about 6 pixels.
-}
-FLAWS = tuple(_LIMITS)
 # From above the brows to below the mouth.
 _WINDOW = slice(52, 140), slice(40, 120)
 _CELL = 8
 # A cell with less than this share of the face's contrast is blank.
 _BLANK = 0.02
+# For a face whose photo is not at hand. Its size then counts for nothing.
+UNKNOWN_BOX = (0.0, 0.0, 1e6, 1e6)
 
 
-@tf.function(input_signature=FACES_SPEC[:1], autograph=False)
-def assess(images: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """Each face's quality [B], from 0 (too poor to compare) to 1, and the number of its worst flaw."""
+@tf.function(input_signature=[FACES_SPEC[0], tf.TensorSpec([None, 4])], autograph=False)
+def assess(images: tf.Tensor, boxes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Each face's quality [B], from 0 (too poor to compare) to 1, and the number of its worst flaw.
+
+    `boxes` are in the photo. Alignment enlarges a small face, whose image alone can look sharp.
+    """
+    sizes = tf.reduce_max(tf.round(boxes[:, 2:]) - tf.round(boxes[:, :2]), axis=1)
     grey = tf.tensordot(tf.cast(images, tf.float32), LUMA, 1)
     face = grey[:, *_WINDOW]
     contrast = tf.math.reduce_std(face, axis=(1, 2))
@@ -32,8 +32,8 @@ def assess(images: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     fine, middle, coarse = (_blurred_window(grey, sigma) for sigma in (1.5, 3.0, 6.0))
     sharpness = _mean(tf.abs(fine - middle)) / (_mean(tf.abs(middle - coarse)) + 1e-3)
 
-    measures = tf.stack([contrast, _mean(tf.cast(is_shown, tf.float32)), sharpness], axis=1)
-    worst, good = np.array(list(_LIMITS.values()), np.float32).T
+    measures = tf.stack([sizes, contrast, _mean(tf.cast(is_shown, tf.float32)), sharpness], axis=1)
+    worst, good = np.array(list(LIMITS.values()), np.float32).T
     grades = tf.clip_by_value((measures - worst) / (good - worst), 0.0, 1.0)
     return tf.reduce_min(grades, axis=1), tf.argmin(grades, axis=1, output_type=tf.int32)
 

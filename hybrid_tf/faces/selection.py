@@ -7,8 +7,9 @@ import tensorflow as tf
 
 from hybrid_tf.errors import NoFaceError, PhotoError, PoorFaceError
 from hybrid_tf.faces.detector import find_faces
+from hybrid_tf.faces.flaws import FLAWS, advice_on, graded
 from hybrid_tf.faces.photos import Photo, read_photo
-from hybrid_tf.faces.quality import FLAWS, assess
+from hybrid_tf.faces.quality import assess
 from hybrid_tf.verdict import Aligned, Face, FaceChoice
 
 # Matching every face with every other takes the square of this many comparisons.
@@ -20,19 +21,18 @@ def faces_in(photo: Photo, name: str) -> list[Face]:
     found = [np.asarray(part) for part in find_faces(tf.constant(read_photo(photo, name)))]
     if not len(found[0]):
         return []
-    graded = [np.asarray(part) for part in assess(tf.constant(found[1]))]
+    grades = [np.asarray(part) for part in assess(tf.constant(found[1]), tf.constant(found[0]))]
     return [
         Face(
             box=tuple(map(round, box.tolist())),
             count=len(found[0]),
             landmarks=tuple((round(x, 1), round(y, 1)) for x, y in photo_landmarks.tolist()),
-            quality=float(quality),
-            flaw=None if quality else FLAWS[flaw],
             confidence=float(confidence),
             pixels=Aligned(image.copy(), landmarks.copy()),
+            **graded(float(quality), FLAWS[flaw]),
         )
         for box, image, landmarks, confidence, photo_landmarks, quality, flaw in zip(
-            *found, *graded, strict=True
+            *found, *grades, strict=True
         )
     ]
 
@@ -58,7 +58,7 @@ def clear_faces(faces: Sequence[Face], name: str) -> list[Face]:
     """Those of a photo's selected faces that show enough to be compared."""
     if clear := [face for face in faces if not face.flaw]:
         return clear
-    raise PoorFaceError(f"{name}: the face is {faces[0].flaw}; give a clearer photo")
+    raise PoorFaceError(f"{name}: the face is {faces[0].flaw}; {advice_on(faces[0].flaw)}")
 
 
 def usable_faces(photo: Photo, choice: FaceChoice, name: str) -> list[Face]:

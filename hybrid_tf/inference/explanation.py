@@ -1,7 +1,7 @@
 """What moved a verdict, found by changing one part of a face at a time and scoring the pair again.
 
-For "same", the part is blurred away. For "different", it is copied from the other face. So it works for
-any model, and it shows only what speaks for the verdict that was given.
+Where the faces are alike, the part is blurred away. Where they are not, it is copied from the other face. So
+it works for any model, and it shows only what speaks for the side to which the pair leans.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw, ImageFilter
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.inference.scorer import Scorer
 from hybrid_tf.model.calibration import log_odds
-from hybrid_tf.verdict import Aligned, Face, Result
+from hybrid_tf.verdict import EVEN_ODDS, Aligned, Face, Result
 
 Box = tuple[int, int, int, int]
 # On the aligned face.
@@ -52,20 +52,26 @@ class Explanation:
     strangers: str
 
 
+def leans_to_same(result: Result) -> bool:
+    """An "unsure" pair may lean either way."""
+    return result.same or result.probability > EVEN_ODDS
+
+
 def explain(scorer: Scorer, result: Result, faces: Sequence[Face]) -> Explanation:
     """`faces` are the two that were compared, with their pixels."""
     pixels = tuple(face.aligned for face in faces if face.aligned)
     if len(pixels) < 2:
         raise HybridTFError("explain: this model's templates hold no picture; give the photos")
+    is_alike = leans_to_same(result)
     changed = [
-        replace(faces[side], pixels=_changed(pixels[side], None if result.same else pixels[1 - side], boxes))
+        replace(faces[side], pixels=_changed(pixels[side], None if is_alike else pixels[1 - side], boxes))
         for boxes in _PARTS.values()
         for side in (0, 1)
     ]
     a, b, *templates = scorer.encode([*faces, *changed])
     scores = scorer.compare([(each, (b, a)[number % 2]) for number, each in enumerate(templates)])
     after = log_odds(np.array([each.probability for each in scores], float)).reshape(-1, 2).mean(axis=1)
-    moves = np.maximum((log_odds(result.probability) - after) * (1 if result.same else -1), 0)
+    moves = np.maximum((log_odds(result.probability) - after) * (1 if is_alike else -1), 0)
     parts = [
         Part(name, boxes, float(1 / (1 + np.exp(-value))), float(move / (moves.sum() or 1)))
         for (name, boxes), value, move in zip(_PARTS.items(), after, moves, strict=True)
@@ -92,7 +98,7 @@ def _changed(face: Aligned, other: Aligned | None, boxes: Sequence[Box]) -> Alig
 def _summary(result: Result, part: Part) -> str:
     if not part.share:
         return "No single part of the face decides this verdict."
-    if result.same:
+    if leans_to_same(result):
         return (
             f"The likeness rests most on the {part.name}. "
             f"With that part blurred, the probability falls to {part.probability:.4f}."
@@ -109,6 +115,6 @@ def _strangers(scorer: Scorer, probability: float) -> str:
     rate = calibration.rate_above(probability)
     if rate > 0.5:
         return "Strangers often score this high."
-    # The calibration allows for poor photos, so this is a bound.
     count = float(f"{1 / max(rate, calibration.lowest_rate):.2g}")
-    return f"At most about 1 in {count:,.0f} pairs of strangers score this high."
+    among = "even among look-alikes" if scorer.info.random_calibration else "but more among look-alikes"
+    return f"At most about 1 in {count:,.0f} pairs of strangers score this high, {among}."

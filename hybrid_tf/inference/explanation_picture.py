@@ -1,5 +1,6 @@
 """An explanation as a PNG: both faces with the telling parts marked, and the probability on a scale."""
 
+import textwrap
 from pathlib import Path
 
 from matplotlib.axes import Axes
@@ -7,17 +8,22 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from hybrid_tf.faces.geometry import CANVAS_HEIGHT, CANVAS_WIDTH
-from hybrid_tf.inference.explanation import Explanation
+from hybrid_tf.inference.explanation import Explanation, leans_to_same
 from hybrid_tf.storage import staged
 from hybrid_tf.verdict import Result
 
-_SAME, _DIFFERENT = "#1c62a8", "#b3312b"
+_HEADLINES_AND_COLOURS = {
+    "same": ("Same person", "#1c62a8"),
+    "unsure": ("Unsure", "#946200"),
+    "different": ("Different people", "#b3312b"),
+}
+_LINE_LENGTH = 120
 
 
 def draw_explanation(path: Path, result: Result, explanation: Explanation) -> None:
     figure = Figure(figsize=(10, 5.2), layout="constrained")
     axes = figure.subplot_mosaic("ABP;SSS", height_ratios=(9, 1))
-    colour, parts = _SAME if result.same else _DIFFERENT, explanation.parts
+    (verdict, colour), parts = _HEADLINES_AND_COLOURS[result.verdict], explanation.parts
     for key, face, found in zip("AB", explanation.faces, result.faces, strict=True):
         axes[key].imshow(face.image, extent=(0, CANVAS_WIDTH, CANVAS_HEIGHT, 0))
         axes[key].set_title(f"Photo {key}" + (f", one of {found.count} faces" if found.count > 1 else ""))
@@ -29,11 +35,11 @@ def draw_explanation(path: Path, result: Result, explanation: Explanation) -> No
                     Rectangle((left, top), right - left, bottom - top, fc=colour, alpha=alpha)
                 )
     axes["P"].barh([part.name for part in parts], [100 * part.share for part in parts], color=colour)
-    axes["P"].set_title(f"Share of the {'likeness' if result.same else 'difference'}, %")
+    axes["P"].set_title(f"Share of the {'likeness' if leans_to_same(result) else 'difference'}, %")
     axes["P"].invert_yaxis()
     _draw_scale(axes["S"], result, colour)
-    axes["S"].set_xlabel(f"{explanation.strangers}\n{explanation.summary}", labelpad=8)
-    verdict = "Same person" if result.same else "Different people"
+    lines = *textwrap.wrap(result.reason or "", _LINE_LENGTH), explanation.strangers, explanation.summary
+    axes["S"].set_xlabel("\n".join(lines), labelpad=8, parse_math=False)
     figure.suptitle(
         f"{verdict}: probability {result.probability:.4f}, by {result.model}", weight="bold", parse_math=False
     )

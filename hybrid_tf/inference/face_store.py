@@ -84,7 +84,7 @@ class FaceStore:
 
     def vectors(self, numbers: Sequence[int], scorer: Scorer) -> np.ndarray:
         """The faces' embeddings [N, D]. Those that this model has not made yet are made, and kept."""
-        query, model = "SELECT vector FROM embeddings WHERE face = ? AND model = ?", scorer.fingerprint
+        query, model = "SELECT vector FROM embeddings WHERE face = ? AND model = ?", scorer.encoder
         stored = {number: self._database.execute(query, (number, model)).fetchone() for number in numbers}
         missing = [number for number, row in stored.items() if row is None]
         for start in range(0, len(missing), _BATCH_SIZE):

@@ -18,7 +18,7 @@ from hybrid_tf.storage import locked, make_private
 # Of the tables. It is part of the file's name, so that another version starts a file of its own.
 FORMAT_VERSION = 1
 # Of one photo's rows. Raise it when faces are found, aligned or packed differently: they are then made again.
-_FACES_VERSION = 3
+_FACES_VERSION = 4
 _BATCH_SIZE = 32
 
 

@@ -17,7 +17,13 @@ from hybrid_tf.inference.matching import ceiling
 from hybrid_tf.inference.pooling import PHOTOS_FOR_CONVNETS, probabilities, stand_ins
 from hybrid_tf.inference.subjects import Subject, is_one_subject
 from hybrid_tf.inference.template import Template
-from hybrid_tf.inference.thresholds import IDENTIFY_FAR, SearchThreshold, is_same, threshold_for_search
+from hybrid_tf.inference.thresholds import (
+    GALLERY,
+    SearchThreshold,
+    check_choice_of_threshold,
+    is_same,
+    threshold_for_search,
+)
 from hybrid_tf.inference.verifier import Verifier
 from hybrid_tf.verdict import Enrollment, Face, Identification
 
@@ -45,7 +51,7 @@ class Gallery:
 
     def __init__(self, file: GalleryFile, verifier: Verifier) -> None:
         scorer = verifier.scorer
-        if file.model.fingerprint != scorer.fingerprint:
+        if file.model.fingerprint not in scorer.template_models:
             raise GalleryError(
                 f"{file.path}: holds templates of the model {file.model.name}, not of {scorer.name}; "
                 "use that model, or enroll the photos again into a new gallery"
@@ -64,9 +70,7 @@ class Gallery:
             GalleryError: The file is no gallery, is damaged, or is another model's.
         """
         scorer = verifier.scorer
-        return cls(
-            GalleryFile(Path(path), ModelRecord(scorer.fingerprint, scorer.name, scorer.source)), verifier
-        )
+        return cls(GalleryFile(Path(path), ModelRecord(scorer.encoder, scorer.name, scorer.source)), verifier)
 
     def __enter__(self) -> Self:
         return self
@@ -131,7 +135,9 @@ class Gallery:
                     outcome = replace(outcome, resembles=max(rivals)[1])
             yield outcome
 
-    def identify(self, photo: Subject, *, far: float | None = None) -> list[Identification]:
+    def identify(
+        self, photo: Subject, *, far: float | None = None, threshold: float | None = None
+    ) -> list[Identification]:
         """Names each face of a photo, the most prominent first. Nobody is named twice.
 
         >>> gallery = Gallery.open("club.db", verifier)
@@ -142,19 +148,23 @@ class Gallery:
         Args:
             far: The share of unknown faces that may get a name, however many people are enrolled. Without
                 it the share is 0.01, with a warning where the model's calibration cannot support that.
+            threshold: In place of `far`, the probability above which a face gets a name.
 
         Raises:
             PhotoError: The photo cannot be read.
             HybridTFError: The model's calibration cannot support `far` among so many people.
         """
-        faces, caveat = self.identify_with_caveat(photo, far)
+        faces, caveat = self.identify_with_caveat(photo, far, threshold)
         if caveat:
             warnings.warn(caveat, stacklevel=2)
         return faces
 
-    def identify_with_caveat(self, photo: Subject, far: float | None) -> Identifications:
+    def identify_with_caveat(
+        self, photo: Subject, far: float | None, threshold: float | None = None
+    ) -> Identifications:
         """As `identify`, for callers that pass the warning on in their own way."""
         scorer = self._verifier.scorer
+        check_choice_of_threshold(far, threshold)
         self.check_rate(far)
         faces = self._verifier.detect(photo)
         clear = [number for number, face in enumerate(faces) if not face.flaw]
@@ -163,7 +173,10 @@ class Gallery:
         else:
             encoded = scorer.encode([faces[number] for number in clear]) if clear else []
         templates = dict(zip(clear, encoded, strict=True))
-        threshold, caveat = self._threshold(far, *encoded)
+        caveat = None
+        if threshold is None:
+            threshold, caveat = self._threshold(far, *encoded)
+            threshold = self._raised_for_own_people(threshold, far or GALLERY.default_far, encoded)
 
         candidates = [(*x, number) for number, face in templates.items() for x in self._candidates(face)]
         answers = _one_face_per_person(candidates, threshold)
@@ -181,7 +194,18 @@ class Gallery:
     def _threshold(self, far: float | None, *faces: Template) -> SearchThreshold:
         scorer = self._verifier.scorer
         highest = functools.partial(ceiling, scorer, *faces) if faces else lambda: 1.0
-        return threshold_for_search(scorer.info, self._index.size(), "people", far, IDENTIFY_FAR, highest)
+        return threshold_for_search(scorer.info, self._index.size(), GALLERY, far, highest)
+
+    def _raised_for_own_people(self, threshold: float, far: float, faces: Sequence[Template]) -> float:
+        """Higher, where the enrolled people are more alike than the calibration expects."""
+        scorer = self._verifier.scorer
+        if not (faces and (calibration := scorer.info.among_random_strangers)):
+            return threshold
+        usual = far / max(self._index.size(), 1)
+        if (rate := self._index.own_scores().rate_to_ask(calibration, usual, threshold)) == usual:
+            return threshold
+        highest = 1.0 if calibration.supports(rate) else ceiling(scorer, *faces)
+        return max(threshold, calibration.extrapolated_threshold(rate, highest))
 
     def _candidates(self, face: Template) -> list[tuple[float, str]]:
         """The probability and the name of each of the people whom the face is most like."""

@@ -103,7 +103,7 @@ class _Encoder:
                 if isinstance(faces, PhotoError):
                     return named(faces, name, position)
                 both.append([faces] if isinstance(faces, Template) else [templates[each] for each in faces])
-            return both[0], both[1]
+            return Candidates(both[0], both[1], [side.name for side in pair])
 
         outcomes = [pair if isinstance(pair, PhotoError) else candidates(pair) for pair in batch]
         for error in outcomes:

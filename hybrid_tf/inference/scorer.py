@@ -13,6 +13,7 @@ from hybrid_tf.faces.alignment import FACES_SPEC
 from hybrid_tf.faces.regions import Images, crop_regions
 from hybrid_tf.inference.fast_features import fast_features
 from hybrid_tf.inference.template import Template
+from hybrid_tf.model.folder import encoder_fingerprint
 from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.model.presets import model_name
 from hybrid_tf.runtime import map_in_threads
@@ -37,6 +38,8 @@ class Scorer:
     """It computes with the model's own variables, so the model must not be fitted any further.
 
     Attributes:
+        encoder: The fingerprint of the weights that make templates, which its own templates name.
+        template_models: Every fingerprint that a template made by those weights may name.
         source: The preset or folder that holds these weights, or None.
         name: What results call the model.
         embed: The graph from aligned faces and their landmarks to vectors [B, D].
@@ -45,6 +48,9 @@ class Scorer:
 
     def __init__(self, model: Hybrid) -> None:
         self.model, (self.info, self.fingerprint) = model, model.info_and_fingerprint()
+        self.encoder = encoder_fingerprint(model.architecture, model.stored_weights())
+        former = (self.info.former_templates or {}).items()
+        self.template_models = (self.encoder, *(old for old, encoder in former if encoder == self.encoder))
         self.source = model.source_of(self.fingerprint)
         self.name = model_name(self.source, self.fingerprint)
         self._pair_batch_size = PAIR_BATCH_SIZE if model.convnets else _PAIR_BATCH_SIZE_WITHOUT_CONVNETS
@@ -62,13 +68,13 @@ class Scorer:
         return list(map(self.template, faces, self.vectors(*_stacked_pixels(faces))))
 
     def template(self, face: Face, vector: np.ndarray) -> Template:
-        return Template(face if self.model.convnets else replace(face, pixels=None), vector, self.fingerprint)
+        return Template(face if self.model.convnets else replace(face, pixels=None), vector, self.encoder)
 
     def check(self, template: Template, name: str) -> None:
-        if template.model != self.fingerprint:
+        if template.model not in self.template_models:
             raise TemplateError(
                 f"{name}: is a template of another model ({template.model[:12]}, not "
-                f"{self.fingerprint[:12]}); encode its photo again with this one"
+                f"{self.encoder[:12]}); encode its photo again with this one"
             )
         lacks_pixels = self.model.convnets and not template.face.aligned
         if (

@@ -8,7 +8,7 @@ from hybrid_tf.inference.folder_cache import FolderFaces
 from hybrid_tf.inference.matching import ceiling
 from hybrid_tf.inference.scorer import PAIR_BATCH_SIZE, Scorer
 from hybrid_tf.inference.template import Template
-from hybrid_tf.inference.thresholds import SEARCH_FAR, is_same, threshold_for_search
+from hybrid_tf.inference.thresholds import FOLDER, is_same, threshold_for_search
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,16 @@ class Searcher:
         self._scorer, self._gallery, self._numbers = scorer, gallery, list(gallery.photos)
         self._vectors = gallery.store.vectors(self._numbers, scorer)
 
-    def rank(self, probe: Template, shortlist: int, far: float | None) -> Ranking:
-        """`far` is the share of searches for an absent person that may still find someone."""
+    def rank(
+        self, probe: Template, shortlist: int, far: float | None, threshold: float | None = None
+    ) -> Ranking:
+        """`far` is the share of searches for an absent person that may find someone."""
         scorer, numbers = self._scorer, self._shortlist(probe, shortlist)
-        threshold, caveat = threshold_for_search(
-            scorer.info, len(self._numbers), "faces", far, SEARCH_FAR, lambda: ceiling(scorer, probe)
-        )
+        caveat = None
+        if threshold is None:
+            threshold, caveat = threshold_for_search(
+                scorer.info, len(self._numbers), FOLDER, far, lambda: ceiling(scorer, probe)
+            )
         hits = []
         for start in range(0, len(numbers), PAIR_BATCH_SIZE):
             some = numbers[start : start + PAIR_BATCH_SIZE]

@@ -34,9 +34,12 @@ def name_of(subject: object) -> str:
     return photo_name(subject)  # type: ignore[arg-type]
 
 
+def name_or_place(name: str, position: int | None) -> str:
+    return name or ("the photo" if position is None else f"the {('first', 'second')[position]} photo")
+
+
 def named(error: PhotoError, name: str, position: int | None) -> PhotoError:
     """A copy of an error that lacks a name. A photo that has no `name` is called by its `position`."""
-    place = "the photo" if position is None else f"the {('first', 'second')[position]} photo"
-    copy = type(error)(f"{name or place}{error}")
+    copy = type(error)(f"{name_or_place(name, position)}{error}")
     copy.name, copy.position = name or None, position
     return copy

@@ -7,12 +7,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from hybrid_tf.errors import TemplateError
+from hybrid_tf.faces.flaws import graded
 from hybrid_tf.faces.geometry import CANVAS_HEIGHT, CANVAS_WIDTH
 from hybrid_tf.verdict import Aligned, Face
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# Format 1 does not say what is wrong with a poor face.
+UNNAMED_WEAKNESS = "unclear"
 MAGIC = b"hybridtf"
-# The magic, the format version, the model's fingerprint, and the length of the vector.
+# The magic, the format version, the encoder's fingerprint, and the length of the vector.
 HEADER = struct.Struct("<8sH32sI")
 # Adler-32, which the SavedModel can compute too.
 _CHECKSUM = struct.Struct("<I")
@@ -22,7 +25,7 @@ FACE_FIELDS = np.dtype(
         ("count", "<i4"),
         ("landmarks", "<f8", (5, 2)),
         ("quality", "<f8"),
-        ("flaw", "S32"),
+        ("weakness", "S32"),
         ("confidence", "<f8"),
     ]
 )
@@ -40,7 +43,7 @@ class Template:
     Attributes:
         face: Where the face was, and its quality. For a model with ConvNets it also holds its pixels.
         vector: What the identity signal needs of the face. It is empty for a model without that signal.
-        model: The fingerprint of the model's weights. No other model takes this template.
+        model: The fingerprint of the weights that made the vector. Only models with those take this template.
     """
 
     face: Face
@@ -98,17 +101,18 @@ class Template:
 
 
 def pack_face(face: Face) -> bytes:
-    fields = face.box, face.count, face.landmarks, face.quality, face.flaw or "", face.confidence
+    fields = face.box, face.count, face.landmarks, face.quality, face.weakness or "", face.confidence
     described = np.array(fields, FACE_FIELDS).tobytes()
     return described + (np.array(tuple(face.aligned), ALIGNED_FIELDS).tobytes() if face.aligned else b"")
 
 
 def unpack_face(packed: bytes) -> Face:
-    box, count, landmarks, quality, flaw, confidence = (
+    box, count, landmarks, quality, weakness, confidence = (
         part.tolist() for part in np.frombuffer(packed, FACE_FIELDS, 1)[0]
     )
     pixels = np.frombuffer(packed, ALIGNED_FIELDS, offset=FACE_FIELDS.itemsize)
     aligned = Aligned(pixels["image"][0], pixels["landmarks"][0]) if len(pixels) else None
+    grade = graded(quality, weakness.decode() or UNNAMED_WEAKNESS)
     return Face(
-        tuple(box), count, tuple(map(tuple, landmarks)), quality, flaw.decode() or None, confidence, aligned
+        tuple(box), count, tuple(map(tuple, landmarks)), confidence=confidence, pixels=aligned, **grade
     )

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 
 from hybrid_tf.errors import HybridTFError, PhotoError
 from hybrid_tf.faces.selection import faces_in, usable_faces
-from hybrid_tf.inference.matching import best_matches
+from hybrid_tf.inference.matching import Candidates, best_matches
 from hybrid_tf.inference.pair_stream import encoded_batches
 from hybrid_tf.inference.scorer import Scorer
 from hybrid_tf.inference.subjects import Subject, name_of, named, template_of
@@ -112,7 +112,7 @@ class Verifier:
         Args:
             far: The false-accept rate: the share of impostor pairs to accept, such as 0.01.
             threshold: In place of `far`, the probability above which a pair is the same person. With
-                neither, it is 0.5.
+                neither, it is the model's own, which few look-alikes pass.
             faces: What to do when a photo shows several faces: take the most "prominent", demand just
                 "one", or take the "best" match. The last raises the threshold for its many comparisons.
             explain: Where to write a PNG of both faces, with the parts that moved the verdict.
@@ -126,7 +126,7 @@ class Verifier:
         side_a, side_b = partial(self._templates, a, 0, faces), partial(self._templates, b, 1, faces)
         # Two threads cannot read one open file.
         (first, found_a), (second, found_b) = (side_a(), side_b()) if a is b else side_by_side(side_a, side_b)
-        [result] = best_matches(self.scorer, [(first, second)], threshold)
+        [result] = best_matches(self.scorer, [Candidates(first, second, (name_of(a), name_of(b)))], threshold)
         if explain is not None:
             from hybrid_tf.inference import explanation, explanation_picture  # Matplotlib is slow to import.
 

@@ -66,7 +66,8 @@ class Architecture:
 
     Without `contrast`, pixels are only scaled to between -0.5 and 0.5. Without `identity`, it is the
     paper's architecture. Without `networks`, the RBMs see only the identity signal, which describes
-    `identity_regions`.
+    `identity_regions`. With `local_spread`, an embedder's likeness allows for how close together the
+    strangers around each face lie.
     """
 
     networks: tuple[Network, ...]
@@ -76,6 +77,7 @@ class Architecture:
     heads: PositiveInt
     identity: Identity | Embedder | None = None
     identity_regions: tuple[Region, ...] = ()
+    local_spread: bool = False
 
     def __post_init__(self) -> None:
         if not (self.networks or self.identity):
@@ -114,8 +116,8 @@ class Architecture:
         """The pretrained network of the identity signal, where it has one."""
         return self.identity if isinstance(self.identity, Embedder) else None
 
-    def with_embedder(self, embedder: Embedder) -> "Architecture":
-        return replace(self, identity=embedder, identity_regions=(embedder.chip,))
+    def with_embedder(self, embedder: Embedder, local_spread: bool = True) -> "Architecture":
+        return replace(self, identity=embedder, identity_regions=(embedder.chip,), local_spread=local_spread)
 
     @property
     def feature_shape(self) -> tuple[int, int, int]:

@@ -38,6 +38,10 @@ class Rescaling:
         """Takes an array or a tensor."""
         return 1 / (1 + math.exp(-self.offset) * _odds(probabilities) ** -self.slope)
 
+    @property
+    def inverse(self) -> "Rescaling":
+        return Rescaling(1 / self.slope, -self.offset / self.slope)
+
     @classmethod
     def fit(cls, probabilities: np.ndarray, same: np.ndarray) -> "Rescaling":
         """By Newton's method, as if half of all pairs matched."""
@@ -79,17 +83,20 @@ class Calibration:
             people, tuple(ranks.tolist()), tuple((np.ceil(1e8 * probabilities.astype(float)) / 1e8).tolist())
         )
 
-    def at_least_as_strict_as(self, other: "Calibration", pairs: int, margin: int = 1) -> "Calibration":
-        """Has the higher threshold of the two, for every rate that so many `pairs` can place.
-
-        The other's pairs are held to a rate that is `margin` times lower.
-        """
+    def at_least_as_strict_as(self, other: "Calibration", pairs: int) -> "Calibration":
+        """Has the higher threshold of the two, for every rate that so many `pairs` can place."""
         ranks = _ranks(pairs)
-        both = (
-            self._at_ranks(ranks * self.pairs // pairs),
-            other._at_ranks(ranks * other.pairs // pairs // margin),
-        )
+        both = (each._at_ranks(ranks * each.pairs // pairs) for each in (self, other))
         return self._rounded(self.people, ranks, np.maximum(*both))
+
+    def moved(self, old: Rescaling | None, new: Rescaling | None) -> "Calibration":
+        """That of the same weights, once their probabilities have the `new` rescaling and not the `old`."""
+        if old == new:
+            return self
+        probabilities = np.array(self.probabilities)
+        for step in filter(None, (old and old.inverse, new)):
+            probabilities = step(probabilities)
+        return self._rounded(self.people, np.array(self.ranks), probabilities)
 
     def _at_ranks(self, ranks: Any) -> Any:
         return np.array(self.probabilities)[np.searchsorted(self.ranks, ranks, "right") - 1]
@@ -129,6 +136,10 @@ class Calibration:
                 f"than {MIN_FALSE_ACCEPTS} false accepts, too few to place a threshold; "
                 + advice_on_rates(self.lowest_rate)
             )
+        return self.estimated_threshold(far)
+
+    def estimated_threshold(self, far: float) -> float:
+        """As `threshold`, however few pairs exceed it."""
         return float(self._at_ranks(self._accepted(far)))
 
 

@@ -8,13 +8,15 @@ import numpy as np
 from keras import ops
 
 from hybrid_tf.model.architecture import Architecture
+from hybrid_tf.model.clusters import NEAREST_CLUSTERS, cluster_means, clusters_of, nearness
 from hybrid_tf.model.embedders.graph import WEIGHT_PREFIX, Embedder
 from hybrid_tf.model.embedders.network import EmbedderNetwork
+from hybrid_tf.model.local_spread import LocalSpread
 from hybrid_tf.model.part import Part
 
 # A face's nearness to the clean cohort and to the poor one, its drift, and its novelty.
 _EVIDENCE = 4
-_CLUSTERS, _NEAREST_CLUSTERS, _MIN_FACES_PER_CLUSTER = 256, 3, 4
+_CLUSTERS = 256
 _RIDGE = 0.05
 # The few faces of a small collection hardly differ in these measures.
 _LEAST_DEVIATION = 0.01
@@ -28,6 +30,9 @@ class EmbedderSignal(Part, keras.Layer):
 
     The inputs are as for IdentitySignal. A face's vector is its embedding, of unit length, and then its
     evidence, from which the RBMs learn to ask more of a common or a poor face.
+
+    Attributes:
+        spread: What the likeness takes off the distance, or None. It is no part of a face's vector.
     """
 
     def __init__(self, architecture: Architecture, **kwargs: Any) -> None:
@@ -37,6 +42,7 @@ class EmbedderSignal(Part, keras.Layer):
         self.architecture, self._width = architecture, architecture.identity.dimensions
         self.output_shape = (None, architecture.identity_signals)
         self.network = EmbedderNetwork(architecture.identity, name="embedder")
+        self.spread = LocalSpread(self._width, name="spread") if architecture.local_spread else None
         shapes = {
             # The centres of clusters of the clean and of the poor training faces.
             "cohorts": (2, _CLUSTERS, self._width),
@@ -74,8 +80,7 @@ class EmbedderSignal(Part, keras.Layer):
         embeddings, summaries = descriptors[:, : self._width], descriptors[:, self._width :]
         columns = []
         for cohort in ops.unstack(ops.convert_to_tensor(self._fitted["cohorts"])):
-            nearness = 2 * ops.matmul(embeddings, ops.transpose(cohort)) - ops.sum(ops.square(cohort), axis=1)
-            columns.append(ops.mean(ops.top_k(nearness, _NEAREST_CLUSTERS)[0], axis=1))
+            columns.append(ops.mean(ops.top_k(nearness(embeddings, cohort), NEAREST_CLUSTERS)[0], axis=1))
         scaling = self._fitted["summary_scaling"]
         novelty = ops.log(ops.mean(ops.square((summaries - scaling[0]) / scaling[1]), axis=1) + 1e-3)
         return ops.stack([*columns, ops.sum(summaries * self._fitted["drift"], axis=1), novelty], axis=1)
@@ -83,6 +88,8 @@ class EmbedderSignal(Part, keras.Layer):
     def compare(self, a: Any, b: Any) -> Any:
         width, scaling = self._width, self._fitted["likeness_scaling"]
         distance = ops.sqrt(ops.sum(ops.square(a[:, :width] - b[:, :width]), axis=1, keepdims=True))
+        if self.spread:
+            distance -= (self.spread(a[:, :width]) + self.spread(b[:, :width])) / 2
         return ops.concatenate([(scaling[0] - distance) * scaling[1], (a[:, width:] + b[:, width:]) / 2], 1)
 
     def call(self, crops: Mapping[str, Any], landmarks: Any) -> Any:
@@ -99,7 +106,7 @@ class EmbedderSignal(Part, keras.Layer):
         return np.concatenate([centre + stretch * offset, mean[self._width :]])
 
     def search_keys(self, vectors: np.ndarray) -> np.ndarray:
-        """Rows [N, D + 1] whose product with a face's embedding and a 1 orders them by likeness to it."""
+        """Rows [N, D + 1] whose product with a face's embedding and a 1 orders them by distance from it."""
         embeddings = vectors[:, : self._width]
         return np.hstack([embeddings, -np.square(embeddings).sum(axis=1, keepdims=True) / 2])
 
@@ -133,18 +140,11 @@ class EmbedderSignal(Part, keras.Layer):
     def named_weights(self) -> Iterator[tuple[str, keras.Variable]]:
         yield from ((f"identity/{name}", weight) for name, weight in self._fitted.items())
         yield from ((f"{WEIGHT_PREFIX}{name}", weight) for name, weight in self.network.named_weights())
+        yield from ((f"spread/{each.name}", each) for each in (self.spread.weights if self.spread else ()))
 
 
 def _cluster_centres(points: np.ndarray) -> np.ndarray:
-    """By k-means. Where the points are too few for all the clusters, the centres repeat."""
-    count = int(np.clip(len(points) // _MIN_FACES_PER_CLUSTER, 1, _CLUSTERS))
-    centres = points[np.random.default_rng(0).choice(len(points), count, replace=False)]
-    for _ in range(8):
-        nearest = np.argmax(2 * points @ centres.T - np.square(centres).sum(axis=1), axis=1)
-        # A cluster of one or two would keep a person's own embedding in the model.
-        kept = np.flatnonzero(np.bincount(nearest) >= min(_MIN_FACES_PER_CLUSTER, len(points)))
-        centres = np.stack([points[nearest == each].mean(axis=0) for each in kept])
-    return np.resize(centres, (_CLUSTERS, points.shape[1]))
+    return cluster_means(points, clusters_of(points, _CLUSTERS), _CLUSTERS)
 
 
 def _deviations(columns: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from hybrid_tf.errors import HybridTFError, ModelError
+from hybrid_tf.model.architecture import Architecture
 from hybrid_tf.model.embedders import dlib_file
 from hybrid_tf.model.embedders.graph import WEIGHT_PREFIX
 from hybrid_tf.model.embedders.sources import read_embedder
@@ -28,6 +29,13 @@ def fingerprint_of(weights: Weights) -> str:
     for name in sorted(weights):
         digest.update(np.ascontiguousarray(weights[name]).data)
     return digest.hexdigest()
+
+
+def encoder_fingerprint(architecture: Architecture, weights: Weights) -> str:
+    """Of what makes a template: the weights behind its vector, and whether it holds the face's pixels."""
+    prefixes = "hybrid0/identity/", f"hybrid0/{WEIGHT_PREFIX}"
+    encoder = {name: array for name, array in weights.items() if name.startswith(prefixes)}
+    return fingerprint_of(encoder | {"pixels": np.array([bool(architecture.networks)])})
 
 
 def damaged_weights(folder: Path) -> ModelError:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from hybrid_tf.model.embedders.graph import WEIGHT_PREFIX
 from hybrid_tf.model.folder import (
     Weights,
     damaged_weights,
+    encoder_fingerprint,
     fingerprint_of,
     read_weights,
     with_embedder_weights,
@@ -103,7 +104,9 @@ class Hybrid(keras.Model):
         model = cls(info)
         for name, weight in model.named_weights():
             weight.assign(np.asarray_chkfinite(weights[name].astype(np.float32)))
-        model._described = fingerprint_of({name: weights[name] for name, _ in model.named_weights()})
+        weights = {name: weights[name] for name, _ in model.named_weights()}
+        model._described = fingerprint_of(weights)
+        model._note_former_templates(weights)
         model._loaded_from = (model._described, source) if source else None
         model.compile(keras.optimizers.Adam(_FINE_TUNING_RATE))
         return model
@@ -127,7 +130,7 @@ class Hybrid(keras.Model):
     def save_to_preset(self, folder: str | os.PathLike[str]) -> None:
         """Writes a model folder, which `Verifier.load`, `from_preset` and every command take.
 
-        A model whose weights have changed is saved without thresholds for false-accept rates.
+        A model whose weights have changed keeps its default threshold, and loses those for other rates.
 
         >>> Hybrid.from_recipe("smoke").save_to_preset("mine")
         >>> sorted(os.listdir("mine"))
@@ -254,10 +257,17 @@ class Hybrid(keras.Model):
 
     def info_and_fingerprint(self) -> tuple[ModelInfo, str]:
         """Both, from one pass over the weights."""
-        fingerprint = self.fingerprint
+        fingerprint = fingerprint_of(weights := self.stored_weights())
         if self._described not in (None, fingerprint):
             self._info, self._described = self._info.after_fitting(UNKNOWN_PEOPLE), fingerprint
+        self._note_former_templates(weights)
         return self._info, fingerprint
+
+    def _note_former_templates(self, weights: Weights) -> None:
+        """Completes the migration from format 2, whose templates name the hash of all the weights."""
+        if self._info.former_templates is None:
+            former = {fingerprint_of(weights): encoder_fingerprint(self.architecture, weights)}
+            self._info = replace(self._info, former_templates=former)
 
     def source_of(self, fingerprint: str) -> str | None:
         """The preset or folder that it was loaded from, if that has weights of this fingerprint."""

@@ -109,3 +109,8 @@ class IdentitySignal(Part, keras.Layer):
 
     def named_weights(self) -> Iterator[tuple[str, keras.Variable]]:
         return ((f"identity/{weight.name}", weight) for weight in self.weights)
+
+
+def nearness_to(keys: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    """For each row of a signal's `search_keys`, a number that is higher the nearer it is to this face."""
+    return keys @ np.append(vector[: keys.shape[1] - 1], np.float32(1))

@@ -1,4 +1,4 @@
-"""Reading format 1 of the model folder and of the run folder as the current format."""
+"""Reading earlier formats of the model folder and of the run folder as the current ones."""
 
 from typing import Any
 
@@ -24,6 +24,11 @@ def info_from_format_1(content: dict[str, Any]) -> dict[str, Any]:
         regions = [region for network in architecture["networks"] for region in network["regions"]]
         architecture["identity_regions"] = [region for region in regions if region["shape"][2] == 3]
     return content | {"architecture": architecture, "recipe": with_cohort_weight(content["recipe"])}
+
+
+def info_from_format_2(content: dict[str, Any]) -> dict[str, Any]:
+    """Its templates name the hash of all its weights, which `Hybrid` fills in once it has read them."""
+    return content | {"former_templates": None}
 
 
 def with_cohort_statistics(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -31,7 +31,7 @@ _DRAIN_SECONDS = 5
 
 
 def create_app(
-    verifier: Verifier, far: float | None, gallery: Gallery | None, queue: WorkQueue, access: Access
+    verifier: Verifier, threshold: float, gallery: Gallery | None, queue: WorkQueue, access: Access
 ) -> FastAPI:
     """It is warm once this returns."""
     handlers: Any = dict.fromkeys((HTTPException, HybridTFError, RequestValidationError), _as_error)
@@ -47,10 +47,10 @@ def create_app(
 
     # This only describes the token. `Access` checks it, before any body is read.
     token = [Depends(HTTPBearer(auto_error=False))]
-    app.include_router(verifying_routes(verifier, far, queue), dependencies=token)
+    app.include_router(verifying_routes(verifier, threshold, queue), dependencies=token)
     if gallery:
         app.include_router(gallery_routes(gallery, verifier.name, queue), dependencies=token)
-    signatures = serving_routes(EmbeddedModel(verifier, verifier.info.threshold_at(far)), queue)
+    signatures = serving_routes(EmbeddedModel(verifier, threshold), queue)
     for prefix in PREFIXES:
         app.include_router(signatures, prefix=prefix)
     app.mount("/page", StaticFiles(directory=_PAGE))

@@ -12,11 +12,12 @@ import numpy as np
 import tensorflow as tf
 
 from hybrid_tf.errors import PhotoError, TemplateError
+from hybrid_tf.faces.flaws import FLAWS, graded
 from hybrid_tf.faces.photos import read_photo
-from hybrid_tf.faces.quality import FLAWS, assess
+from hybrid_tf.faces.quality import UNKNOWN_BOX, assess
 from hybrid_tf.faces.selection import faces_in
 from hybrid_tf.inference.template import MAGIC, Template
-from hybrid_tf.inference.thresholds import is_same
+from hybrid_tf.inference.thresholds import verdict_on
 from hybrid_tf.inference.verifier import Verifier
 from hybrid_tf.runtime import usable_cores
 from hybrid_tf.serving import signatures
@@ -79,7 +80,7 @@ class EmbeddedModel:
 
     def _from_template(self, stored: bytes) -> _Side:
         try:
-            if (template := Template.from_bytes(stored)).model != self._scorer.fingerprint:
+            if (template := Template.from_bytes(stored)).model not in self._scorer.template_models:
                 return _Side(signatures.OTHER_TEMPLATE)
             self._scorer.check(template, "template")
         except TemplateError:
@@ -91,12 +92,14 @@ class EmbeddedModel:
         row: Row = {key: np.zeros(outputs[key].shape) for key in ("region_votes", "identity")}
         if a.template and b.template:
             [scores] = self._scorer.compare([(a.template, b.template)])
-            row |= scores._asdict() | {"status": OK}
+            verdict = verdict_on(float(scores.probability), self._threshold, (a.face, b.face))
+            row |= scores._asdict() | {"status": OK, "verdict": verdict}
         else:
             status = f"{name}_a: {a.status}" if a.status != OK else f"{name}_b: {b.status}"
-            row |= {"probability": signatures.UNSCORED, "status": status}
+            row |= {"probability": signatures.UNSCORED, "status": status, "verdict": ""}
         return row | {
-            "same": is_same(float(row["probability"]), self._threshold),
+            "same": row["verdict"] == "same",
+            "weaknesses": [a.face.weakness or "", b.face.weakness or ""],
             "face_counts": [a.face.count, b.face.count],
             "boxes": np.array([a.face.box, b.face.box], float),
             "region_names": [region.name for region in self._scorer.info.architecture.regions],
@@ -109,17 +112,19 @@ def _from_file(file: bytes) -> _Side:
         faces = faces_in(read_photo(file, "photo"), "photo")
     except PhotoError as error:
         return _Side(_fault(file, error))
-    if not faces:
-        return _Side(signatures.NO_FACE)
-    return _Side(signatures.poor_status(faces[0].flaw) if faces[0].flaw else OK, faces[0])
+    return _from_face(faces[0]) if faces else _Side(signatures.NO_FACE)
+
+
+def _from_face(face: Face) -> _Side:
+    return _Side(signatures.poor_status(face.flaw) if face.flaw else OK, face)
 
 
 def _from_aligned(image: np.ndarray, landmarks: np.ndarray) -> _Side:
     if fault := face_fault(tf.constant(image), tf.constant(landmarks)).numpy().decode():
         return _Side(fault)
-    [quality], [flaw] = assess(tf.constant(image[None]))
-    status = OK if quality > 0 else signatures.poor_status(FLAWS[flaw])
-    return _Side(status, Face((0, 0, 0, 0), 1, pixels=Aligned(image, landmarks)))
+    [quality], [flaw] = assess(tf.constant(image[None]), tf.constant([UNKNOWN_BOX]))
+    grade = graded(float(quality), FLAWS[flaw])
+    return _from_face(Face((0, 0, 0, 0), 1, pixels=Aligned(image, landmarks), **grade))
 
 
 def _fault(file: bytes, error: PhotoError) -> str:

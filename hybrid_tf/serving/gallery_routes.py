@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from hybrid_tf.inference.gallery import Gallery
 from hybrid_tf.serving.rest import MAX_ROWS
 from hybrid_tf.serving.uploads import as_photo, queued_router
+from hybrid_tf.serving.verifying_routes import Threshold
 from hybrid_tf.serving.work_queue import WorkQueue
 from hybrid_tf.verdict import Enrollment, Identification
 
@@ -65,9 +66,10 @@ def gallery_routes(gallery: Gallery, model: str, queue: WorkQueue) -> APIRouter:
         far: Annotated[
             float | None, Form(description="The share of unknown faces that may get a name.")
         ] = None,
+        threshold: Threshold = None,
     ) -> Identified:
         """Names every face in a photo, or says that it is unknown."""
-        faces, caveat = gallery.identify_with_caveat(as_photo(photo), far)
+        faces, caveat = gallery.identify_with_caveat(as_photo(photo), far, threshold)
         return Identified(faces=faces, model=model, warning=caveat)
 
     return routes

@@ -6,9 +6,10 @@ from typing import Any
 import tensorflow as tf
 
 from hybrid_tf.faces.detector import blank_faces, find_faces, first_face
-from hybrid_tf.faces.quality import FLAWS, assess
+from hybrid_tf.faces.flaws import FLAWS
+from hybrid_tf.faces.quality import UNKNOWN_BOX, assess
 from hybrid_tf.inference.scorer import Scorer
-from hybrid_tf.inference.thresholds import is_same
+from hybrid_tf.inference.thresholds import is_doubtful, is_same
 from hybrid_tf.serving import templates
 from hybrid_tf.serving.aligned_faces import face_fault
 from hybrid_tf.serving.decoding import decode
@@ -23,14 +24,22 @@ from hybrid_tf.serving.signatures import (
     poor_status,
     signatures_of,
 )
+from hybrid_tf.verdict import POOR_QUALITY
 
 Outputs = dict[str, tf.Tensor]
 
+_QUALITY = tf.TensorSpec([], tf.float64)
 
-def _clarity(face: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """The status and the quality of a face that was found."""
-    quality, flaw = assess(face[None])
-    return tf.where(quality[0] > 0, OK, tf.gather(list(map(poor_status, FLAWS)), flaw[0])), quality[0]
+
+def _graded(face: tf.Tensor, box: tf.Tensor) -> Outputs:
+    """The status, the quality and the weakness of a face that was found."""
+    quality, flaw = (each[0] for each in assess(face[None], box[None]))
+    quality = tf.cast(quality, tf.float64)
+    return {
+        "status": tf.where(quality > 0, OK, tf.gather(list(map(poor_status, FLAWS)), flaw)),
+        "quality": quality,
+        "weakness": tf.where(quality < POOR_QUALITY, tf.gather(FLAWS, flaw), ""),
+    }
 
 
 @tf.function(input_signature=[TEXT], autograph=False)
@@ -40,9 +49,9 @@ def _from_file(encoded: tf.Tensor) -> Outputs:
     faces = tf.cond(fault == "", lambda: find_faces(photo), lambda: blank_faces(0))
     count, first = tf.shape(faces.boxes)[0], (part[0] for part in first_face(faces))
     side = dict(zip(("box", "face", "landmarks", "confidence", "photo_landmarks"), first, strict=True))
-    clarity, quality = _clarity(side["face"])
-    status = tf.where(fault != "", fault, tf.where(count > 0, clarity, NO_FACE))
-    return side | {"status": status, "count": count, "quality": quality}
+    side |= _graded(side["face"], side["box"])
+    status = tf.where(fault != "", fault, tf.where(count > 0, side["status"], NO_FACE))
+    return side | {"status": status, "count": count, "weakness": tf.where(count > 0, side["weakness"], "")}
 
 
 class Served(tf.Module):
@@ -55,16 +64,20 @@ class Served(tf.Module):
         encoded = {"face": FACE, "landmarks": LANDMARKS, "vector": tf.TensorSpec([scorer.dimensions])}
         # Traced now, because saving would trace them again and store every network several times.
         self._from_file = _from_file.get_concrete_function()
-        self._encoded = _traced(self._encode_face, TEXT, FACE, LANDMARKS)
-        self._compared = _traced(self._compare_faces, TEXT, *[encoded | {"status": TEXT}] * 2)
+        self._encoded = _traced(self._encode_face, TEXT, FACE, LANDMARKS, _QUALITY)
+        self._compared = _traced(
+            self._compare_faces, TEXT, *[encoded | {"status": TEXT, "quality": _QUALITY}] * 2
+        )
 
-    def _encode_face(self, status: tf.Tensor, face: tf.Tensor, landmarks: tf.Tensor) -> Outputs:
+    def _encode_face(
+        self, status: tf.Tensor, face: tf.Tensor, landmarks: tf.Tensor, quality: tf.Tensor
+    ) -> Outputs:
         vector = tf.cond(
             status == OK,
             lambda: tf.reshape(self._scorer.embed(face[None], landmarks[None]), [self._scorer.dimensions]),
             lambda: tf.zeros(self._scorer.dimensions),
         )
-        return {"status": status, "face": face, "landmarks": landmarks, "vector": vector}
+        return {"status": status, "face": face, "landmarks": landmarks, "vector": vector, "quality": quality}
 
     def _compare_faces(self, name: tf.Tensor, a: Outputs, b: Outputs) -> Outputs:
         """The status calls the sides `name`_a and `name`_b."""
@@ -83,16 +96,20 @@ class Served(tf.Module):
             return [tf.reshape(part, blank.shape) for part, blank in zip(parts, blanks, strict=True)]
 
         probability, region_votes, identity = tf.cond(status == OK, scored, lambda: blanks)
+        exact = tf.cast(probability, tf.float64)
+        same = is_same(exact, tf.constant(self._threshold, tf.float64))
+        other = tf.where(is_doubtful(exact, tf.minimum(a["quality"], b["quality"])), "unsure", "different")
         return {
             "probability": probability,
-            "same": is_same(tf.cast(probability, tf.float64), tf.constant(self._threshold, tf.float64)),
+            "verdict": tf.where(status == OK, tf.where(same, "same", other), ""),
+            "same": same,
             "status": status,
             "region_votes": region_votes,
             "identity": identity,
         }
 
     def _with_vector(self, side: Outputs) -> Outputs:
-        return self._encoded(side["status"], side["face"], side["landmarks"])
+        return self._encoded(side["status"], side["face"], side["landmarks"], side["quality"])
 
     def explain(self, image_a: tf.Tensor, image_b: tf.Tensor) -> Outputs:
         a, b = self._from_file(image_a), self._from_file(image_b)
@@ -100,6 +117,7 @@ class Served(tf.Module):
         return self._compared(tf.constant("image"), self._with_vector(a), self._with_vector(b)) | {
             "face_counts": tf.stack([a["count"], b["count"]]),
             "boxes": tf.stack([a["box"], b["box"]]),
+            "weaknesses": tf.stack([a["weakness"], b["weakness"]]),
             "region_names": tf.constant(regions, tf.string),
             "model": tf.constant(self._scorer.name),
         }
@@ -111,8 +129,9 @@ class Served(tf.Module):
 
     def aligned(self, *parts: tf.Tensor) -> Outputs:
         def side(face: tf.Tensor, landmarks: tf.Tensor) -> Outputs:
-            fault = face_fault(face, landmarks)
-            return self._encoded(tf.where(fault != "", fault, _clarity(face)[0]), face, landmarks)
+            fault, grade = face_fault(face, landmarks), _graded(face, tf.constant(UNKNOWN_BOX))
+            status = tf.where(fault != "", fault, grade["status"])
+            return self._encoded(status, face, landmarks, grade["quality"])
 
         return self._compared(tf.constant("face"), side(*parts[:2]), side(*parts[2:]))
 

@@ -34,10 +34,16 @@ def poor_status(flaw: str) -> str:
 
 def signatures_of(architecture: Architecture) -> dict[str, Signature]:
     photos, regions = {"image_a": TEXT, "image_b": TEXT}, len(architecture.regions)
-    verdict = {"probability": tf.TensorSpec([]), "same": tf.TensorSpec([], tf.bool), "status": TEXT}
+    verdict = {
+        "probability": tf.TensorSpec([]),
+        "verdict": TEXT,
+        "same": tf.TensorSpec([], tf.bool),
+        "status": TEXT,
+    }
     details = {
         "face_counts": tf.TensorSpec([2], tf.int32),
         "boxes": tf.TensorSpec([2, 4]),
+        "weaknesses": tf.TensorSpec([2], tf.string),
         "region_names": tf.TensorSpec([regions], tf.string),
         "region_votes": tf.TensorSpec([regions]),
         "identity": tf.TensorSpec([int(bool(architecture.identity))]),

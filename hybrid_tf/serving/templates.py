@@ -18,13 +18,13 @@ _MAX_BYTES = 1 << 20
 def pack(scorer: Scorer, side: Mapping[str, tf.Tensor], vector: tf.Tensor) -> tf.Tensor:
     """`side` is a clear face, as the graph found it in a file."""
     fields = [
-        tf.constant(np.frombuffer(_header(scorer), np.uint8)),
+        tf.constant(np.frombuffer(_header(scorer, FORMAT_VERSION, scorer.encoder), np.uint8)),
         vector,
         tf.cast(tf.round(side["box"]), tf.int32),
         side["count"],
         tf.round(10 * tf.cast(side["photo_landmarks"], tf.float64)) / 10,
-        tf.cast(side["quality"], tf.float64),
-        tf.zeros(FACE_FIELDS["flaw"].itemsize, tf.uint8),
+        side["quality"],
+        tf.io.decode_raw(side["weakness"], tf.uint8, fixed_length=FACE_FIELDS["weakness"].itemsize),
         tf.cast(side["confidence"], tf.float64),
         *((side["face"], side["landmarks"]) if scorer.model.convnets else ()),
     ]
@@ -33,30 +33,37 @@ def pack(scorer: Scorer, side: Mapping[str, tf.Tensor], vector: tf.Tensor) -> tf
 
 
 def unpack(scorer: Scorer, template: tf.Tensor) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
-    """Returns what is wrong with it ("" for nothing), and its `vector`, `face` and `landmarks`."""
+    """Returns what is wrong with it ("" for nothing), and its `vector`, `quality`, `face` and `landmarks`."""
     sizes = [HEADER.size, 4 * scorer.dimensions, FACE_FIELDS.itemsize]
     sizes += [ALIGNED_FIELDS[name].itemsize for name in ("image", "landmarks")]
     expected = sum(sizes if scorer.model.convnets else sizes[:3]) + _CHECKSUM_BYTES
-    _, vector, _, face, landmarks = tf.split(
+    _, vector, described, face, landmarks = tf.split(
         tf.io.decode_raw(template, tf.uint8, fixed_length=sum(sizes)), sizes
     )
     vector, landmarks = (tf.bitcast(tf.reshape(each, (-1, 4)), tf.float32) for each in (vector, landmarks))
     stored = tf.io.decode_raw(part(template, 0, _MAX_BYTES), tf.uint8)
+    assert FACE_FIELDS.fields
+    quality = tf.bitcast(described[FACE_FIELDS.fields["quality"][1] :][:8], tf.float64)
+    headers = (
+        _header(scorer, version, model)
+        for version in range(1, FORMAT_VERSION + 1)
+        for model in scorer.template_models
+    )
     fault = first_fault(
         (~has(template, 0, MAGIC), NO_TEMPLATE),
         (
             as_text(stored[-_CHECKSUM_BYTES:]) != as_text(_adler32(stored[:-_CHECKSUM_BYTES])),
             DAMAGED_TEMPLATE,
         ),
-        (~has(template, 0, _header(scorer)), OTHER_TEMPLATE),
+        (~tf.reduce_any([has(template, 0, each) for each in headers]), OTHER_TEMPLATE),
         ((length(template) != expected) | ~tf.reduce_all(tf.math.is_finite(vector)), DAMAGED_TEMPLATE),
     )
     pixels = {"face": tf.reshape(face, FACE.shape), "landmarks": tf.reshape(landmarks, LANDMARKS.shape)}
-    return fault, {"vector": vector, **pixels}
+    return fault, {"vector": vector, "quality": quality, **pixels}
 
 
-def _header(scorer: Scorer) -> bytes:
-    return HEADER.pack(MAGIC, FORMAT_VERSION, bytes.fromhex(scorer.fingerprint), scorer.dimensions)
+def _header(scorer: Scorer, version: int, model: str) -> bytes:
+    return HEADER.pack(MAGIC, version, bytes.fromhex(model), scorer.dimensions)
 
 
 def _bytes_of(values: tf.Tensor) -> tf.Tensor:

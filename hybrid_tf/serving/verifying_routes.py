@@ -1,6 +1,6 @@
 """The routes that find and compare the faces of uploaded photos."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated
 
 from fastapi import APIRouter, Form, UploadFile
@@ -10,14 +10,18 @@ from hybrid_tf.errors import HybridTFError
 from hybrid_tf.faces.photos import photo_name, read_photo
 from hybrid_tf.faces.selection import clear_faces, faces_in, select_faces
 from hybrid_tf.inference import explanation
+from hybrid_tf.inference.reasons import why_unsure
 from hybrid_tf.inference.verifier import Verifier
 from hybrid_tf.serving.uploads import as_data_uri, as_photo, queued_router
 from hybrid_tf.serving.work_queue import WorkQueue
-from hybrid_tf.verdict import Face
+from hybrid_tf.verdict import Face, Verdict
 
 _PREVIEW_SIDE = 900
 
 Far = Annotated[float | None, Form(description="The false-accept rate. By default, the server's.")]
+Threshold = Annotated[
+    float | None, Form(description="In place of far, the probability that must be exceeded.")
+]
 FaceNumber = Annotated[int, Form(ge=0, description="Which face to take, from 0, the most prominent.")]
 
 
@@ -28,6 +32,7 @@ class FoundFace(BaseModel):
     quality: float
     flaw: str | None
     confidence: float
+    weakness: str | None
 
 
 class Detection(BaseModel):
@@ -44,16 +49,18 @@ class Explanation(BaseModel):
     strangers: str
 
 
-class Verdict(BaseModel):
+class Comparison(BaseModel):
     probability: float
+    verdict: Verdict
     same: bool
     threshold: float
     faces: list[FoundFace]
     model: str
+    reason: str | None = Field(description="Why the verdict is unsure, and what would help.")
     explanation: Explanation | None = None
 
 
-def verifying_routes(verifier: Verifier, default_far: float | None, queue: WorkQueue) -> APIRouter:
+def verifying_routes(verifier: Verifier, default_threshold: float, queue: WorkQueue) -> APIRouter:
     routes = queued_router(queue, "verifying")
 
     @routes.post("/verify")
@@ -61,14 +68,20 @@ def verifying_routes(verifier: Verifier, default_far: float | None, queue: WorkQ
         a: UploadFile,
         b: UploadFile,
         far: Far = None,
+        threshold: Threshold = None,
         face_a: FaceNumber = 0,
         face_b: FaceNumber = 0,
         explain: Annotated[bool, Form(description="Whether to add what moved the verdict.")] = False,
-    ) -> Verdict:
+    ) -> Comparison:
         """Says whether two photos show the same person."""
         faces = _face(a, face_a, "a"), _face(b, face_b, "b")
-        result = verifier.verify(*faces, far=default_far if far is None else far)
-        verdict = Verdict(**asdict(result))
+        if far is None and threshold is None:
+            threshold = default_threshold
+        result = verifier.verify(*faces, far=far, threshold=threshold)
+        if result.reason:  # The faces have lost their photos' names.
+            names = [photo_name(upload.filename or "") for upload in (a, b)]
+            result = replace(result, reason=why_unsure(verifier.info, result.faces, names))
+        verdict = Comparison(**asdict(result))
         if explain:
             why = explanation.explain(verifier.scorer, result, faces)
             pictures = [as_data_uri(face.image, _PREVIEW_SIDE) for face in why.faces]

@@ -15,7 +15,6 @@ from hybrid_tf.data.samples import Samples, with_dropout
 from hybrid_tf.data.sampling import TRAINING_SPLITS, Pairs, draw_distinct_pairs, shuffled_albums
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.model.heads import Heads, same_probability
-from hybrid_tf.model.info import THRESHOLD
 from hybrid_tf.model.relational import RelationalFeatures
 from hybrid_tf.storage import read_arrays, write_arrays, write_json
 from hybrid_tf.training.convnet_stage import train_convnets
@@ -23,6 +22,7 @@ from hybrid_tf.training.features import FeatureExtractor, standardisation
 from hybrid_tf.training.fitting import Fit
 from hybrid_tf.training.rbm_stage import VOTES_OBJECTIVE, feature_samples, pool_pairs
 from hybrid_tf.training.run import Run
+from hybrid_tf.verdict import EVEN_ODDS
 
 # So that the few people with many photos do not make up most of the test.
 _MAX_PHOTOS_TESTED = 5
@@ -135,7 +135,7 @@ class Bench:
         scores = [
             self.cached(each, functools.partial(self._rbm_probabilities, each, made, units)) for each in names
         ]
-        return self.is_right(np.transpose(scores) > THRESHOLD).T
+        return self.is_right(np.transpose(scores) > EVEN_ODDS).T
 
     def _rbm_probabilities(self, name: str, made: Callable[[], Features], hidden_units: int) -> np.ndarray:
         run, features = self.relational, made()

@@ -9,13 +9,13 @@ from keras import ops
 
 from hybrid_tf.layers import ClassificationRBM
 from hybrid_tf.model.heads import Classifier, Heads
-from hybrid_tf.model.info import THRESHOLD
 from hybrid_tf.studies.bench import Bench, votes_in_batches
 from hybrid_tf.studies.findings import Cell, Claim, Findings
 from hybrid_tf.training.convnet_stage import train_convnets
 from hybrid_tf.training.features import FeatureExtractor
 from hybrid_tf.training.joint_stage import fine_tune
 from hybrid_tf.training.rbm_stage import Top, train_rbms
+from hybrid_tf.verdict import EVEN_ODDS
 
 _STEPS = ("pre-trained", "fine-tuned", "averaged")
 _PAPER = {
@@ -68,7 +68,7 @@ def study(bench: Bench) -> Findings:
         before, after = bench.cached(f"heads/{name}", functools.partial(_probabilities, bench, name))
         steps = before, after, after.mean(axis=1, keepdims=True)
         trials[name] = {
-            step: bench.is_right(each > THRESHOLD).T for step, each in zip(_STEPS, steps, strict=True)
+            step: bench.is_right(each > EVEN_ODDS).T for step, each in zip(_STEPS, steps, strict=True)
         }
     rbm, single, multi = trials.values()
     return Findings(

@@ -5,22 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from hybrid_tf.data.augmentation import AugmentedSplit, Mix
-from hybrid_tf.data.prepared import FaceSplit
-from hybrid_tf.data.sampling import Pairs, draw_strangers, first_photos, repeated_people
+from hybrid_tf.data.sampling import draw_strangers, first_photos, repeated_people
+from hybrid_tf.data.split import FaceSplit
+from hybrid_tf.inference.impostors import Calibrations, Impostors
 from hybrid_tf.inference.scorer import Scorer
-from hybrid_tf.model.calibration import Calibration
+from hybrid_tf.model.calibration import Rescaling
 from hybrid_tf.model.hybrid import Hybrid
-from hybrid_tf.progress import progress_bar
+from hybrid_tf.model.info import ModelInfo
 from hybrid_tf.training.run import Run
 
 _SPLIT = "calibration"
-_POOR_SHARE, _MAX_POOR_PAIRS, _MAX_POOR_FACES = 0.2, 6_000, 500
-# A rate must hold in the worst condition, which has several times the false accepts of the average one.
-_POOR_MARGIN = 3
-_PHOTOS_PER_PERSON, _MAX_FACES = 6, 4_000
-# Of more pairs, ConvNets score this many of the most alike, and as many of the others.
-_SCORED_BY_CONVNETS = 8_000
+_PHOTOS_PER_PERSON, _MAX_FACES = 10, 4_000
 # A parent's thresholds for rarer false accepts say too little about weights that have changed.
 _MAX_INHERITED_PAIRS = 30_000
 
@@ -31,32 +26,33 @@ def calibrate(run: Run, model: Hybrid) -> None:
     An adapted model may have no people set aside. It then takes those that it was adapted on, and because
     it knows them too well, no threshold that is lower than its parent's.
     """
-    inherited = (parent := run.parent_model()) and parent.info.calibration
+    inherited = parent.info if (parent := run.parent_model()) and parent.info.calibration else None
     has_own = _SPLIT in run.data.split_names
     if not (run.recipe.calibration_pairs and (has_own or inherited)):
         return
     split = run.data.split(_SPLIT if has_own else "convnet")
     if not isinstance(split, FaceSplit):
         return
-    faces, scorer = _with_more_faces(run, split) if has_own else split, Scorer(model)
+    faces = _with_more_faces(run, split) if has_own else split
     pairs = draw_strangers(faces.people, run.recipe.calibration_pairs, run.random(_SPLIT))
     if not len(pairs.same):
         return
-    calibration = _scored("Calibration", scorer, faces, pairs, run.random(_SPLIT, "sample"))
-    if run.recipe.augmentation:
-        rng, some = run.random(_SPLIT, "poor"), np.arange(min(split.size, _MAX_POOR_FACES))
-        poor = AugmentedSplit(split, some, 0, run.recipe.augmentation.poor_copies, rng)
-        count = min(math.ceil(_POOR_SHARE * len(pairs.same)), _MAX_POOR_PAIRS)
-        pairs = poor.draw(count, rng, Mix(1, poor_genuine_share=0))
-        calibration = calibration.at_least_as_strict_as(
-            _scored("Calibration, poor faces", scorer, poor, pairs, rng), calibration.pairs, _POOR_MARGIN
-        )
+    impostors = Impostors(Scorer(model), faces, run.random(_SPLIT, "sample"))
+    placed, info = impostors.with_hard_pairs(impostors.calibration("Calibration", pairs)), model.info
     if inherited and not has_own:
-        count = max(calibration.pairs, min(inherited.pairs, _MAX_INHERITED_PAIRS))
-        calibration = calibration.at_least_as_strict_as(inherited, count)
+        placed = _no_lower_than(inherited, placed, info.rescaling)
     seen = (run.data.seen(_SPLIT),) if has_own else ()
-    model.describe_as(
-        replace(model.info, calibration=calibration, seen=tuple(dict.fromkeys(model.info.seen + seen)))
+    model.describe_as(replace(info.calibrated(*placed), seen=tuple(dict.fromkeys(info.seen + seen))))
+
+
+def _no_lower_than(parent: ModelInfo, own: Calibrations, rescaling: Rescaling | None) -> Calibrations:
+    """The parent's thresholds are on the scale of its own rescaling, which the new model does not inherit."""
+    assert parent.calibration and parent.among_random_strangers
+    floors = parent.calibration, parent.among_random_strangers
+    count = max(own.calibration.pairs, min(parent.calibration.pairs, _MAX_INHERITED_PAIRS))
+    return Calibrations._make(
+        each.at_least_as_strict_as(floor.moved(parent.rescaling, rescaling), count)
+        for each, floor in zip(own, floors, strict=True)
     )
 
 
@@ -74,24 +70,3 @@ def _with_more_faces(run: Run, faces: FaceSplit) -> FaceSplit:
         if len(more := more[: max(_MAX_FACES - faces.size, 0)]):
             faces = faces.joined_with(split.take(more))
     return faces
-
-
-def _scored(
-    title: str, scorer: Scorer, faces: FaceSplit, pairs: Pairs, rng: np.random.Generator
-) -> Calibration:
-    vectors, weights = scorer.vectors(faces.images, faces.landmarks), np.ones(len(pairs.same))
-    identity, count = scorer.model.identity, _SCORED_BY_CONVNETS
-    if identity and scorer.model.convnets and len(weights) > 2 * count:
-        # The strict thresholds lie among the most alike. A sample stands for the rest.
-        likeness = np.concatenate(
-            [identity.compare(vectors[a], vectors[b]) for a, b, _ in pairs.batches(count)]
-        )
-        order = np.argsort(-likeness[:, 0])
-        weights = np.repeat([1, (len(order) - count) / count], count)
-        pairs = pairs.take(np.concatenate([order[:count], rng.choice(order[count:], count, replace=False)]))
-    probabilities = []
-    with progress_bar(title, len(pairs.same)) as bar:
-        for scores in scorer.score_pairs(faces.images, faces.landmarks, pairs, vectors):
-            probabilities.append(scores.probability)
-            bar.advance(len(scores.probability))
-    return Calibration.of(len(np.unique(faces.people)), np.concatenate(probabilities), weights)

@@ -7,9 +7,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from hybrid_tf.data.prepared import Cropper
 from hybrid_tf.data.samples import Samples
 from hybrid_tf.data.sampling import Pairs
+from hybrid_tf.data.split import Cropper
 from hybrid_tf.faces.geometry import REGIONS
 from hybrid_tf.model.architecture import Contrast, Network
 from hybrid_tf.model.crop_normalisers import crop_normaliser

@@ -5,8 +5,8 @@ import math
 import numpy as np
 import tensorflow as tf
 
-from hybrid_tf.data.prepared import FaceSplit
 from hybrid_tf.data.sampling import first_photos, repeated_people
+from hybrid_tf.data.split import FaceSplit
 from hybrid_tf.errors import ModelError
 from hybrid_tf.model.embedders import dlib_file
 from hybrid_tf.model.embedders.graph import Pretrained

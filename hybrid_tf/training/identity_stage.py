@@ -7,30 +7,33 @@ import numpy as np
 import tensorflow as tf
 
 from hybrid_tf.data.augmentation import AugmentedSplit
-from hybrid_tf.data.prepared import FaceSplit, Split
 from hybrid_tf.data.sampling import Pairs, first_photos, repeated_people
+from hybrid_tf.data.split import FaceSplit, Split
 from hybrid_tf.faces.alignment import FACES_SPEC
 from hybrid_tf.model.convnet import copy_weights
 from hybrid_tf.model.embedder_signal import EmbedderSignal
 from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.model.identity import IdentitySignal
+from hybrid_tf.model.local_spread import LocalSpread
 from hybrid_tf.model.migrations import with_cohort_statistics
 from hybrid_tf.progress import progress_bar
 from hybrid_tf.runtime import map_in_threads
 from hybrid_tf.storage import read_arrays, to_memmap, write_arrays
 from hybrid_tf.training.run import Run
 
+IDENTITY_FILE = "identity.npz"
 _BATCH_SIZE, _PAIR_BATCH_SIZE = 32, 2_048
 _POOR_FACES = 25_000
 _MAX_FACES_ADAPTED_TO = 3_000
 _FACES_EMBEDDED, _PHOTOS_EMBEDDED = 3_000, 3
+_COHORT_PEOPLE = 4_000
 
 Signal = IdentitySignal | EmbedderSignal
 
 
 def train_identity(run: Run, model: Hybrid) -> None:
     """Fits the model's identity signal, where it has one."""
-    signal, path, parent = model.identity, run.folder / "identity.npz", run.parent_model()
+    signal, path, parent = model.identity, run.folder / IDENTITY_FILE, run.parent_model()
     if not signal:
         return
     if parent:
@@ -46,6 +49,20 @@ def train_identity(run: Run, model: Hybrid) -> None:
     arrays = with_cohort_statistics(read_arrays(path))
     for weight in signal.fitted_weights():
         weight.assign(arrays[weight.name].astype(np.float32))
+    if isinstance(signal, EmbedderSignal) and signal.spread and not parent:
+        _fit_spread(run, signal, signal.spread)
+
+
+def _fit_spread(run: Run, signal: EmbedderSignal, spread: LocalSpread) -> None:
+    if not (path := run.folder / "spread.npz").exists():
+        split = run.data.split("convnet")
+        assert isinstance(split, FaceSplit)
+        cohort = split.take(first_photos(split.people, 1)[:_COHORT_PEOPLE])
+        described = np.concatenate(list(_of_every_face(signal, signal.describe, cohort)))
+        spread.fit(described[:, : spread.centres.shape[1]])
+        write_arrays(path, {weight.name: weight.numpy() for weight in spread.weights})
+    arrays = read_arrays(path)
+    spread.set_weights([arrays[weight.name] for weight in spread.weights])
 
 
 def _fit(run: Run, signal: Signal) -> None:

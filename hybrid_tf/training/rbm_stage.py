@@ -15,7 +15,6 @@ from hybrid_tf.layers import ClassificationRBM
 from hybrid_tf.model.convnet import copy_weights
 from hybrid_tf.model.heads import Classifier, Heads, same_probability
 from hybrid_tf.model.hybrid import Hybrid
-from hybrid_tf.model.info import THRESHOLD
 from hybrid_tf.progress import progress_bar
 from hybrid_tf.training.checkpoint import History
 from hybrid_tf.training.features import FeatureExtractor, standardisation
@@ -23,6 +22,7 @@ from hybrid_tf.training.fitting import Fit, Objective
 from hybrid_tf.training.hard_pairs import hard_pairs
 from hybrid_tf.training.identity_stage import pair_comparer
 from hybrid_tf.training.run import Run
+from hybrid_tf.verdict import EVEN_ODDS
 
 
 class Top(NamedTuple):
@@ -40,7 +40,7 @@ def _negative_log_likelihood(labels: Any, votes: Any) -> Any:
 
 
 def _verdict_agrees(labels: Any, votes: Any) -> Any:
-    return ops.cast(ops.equal(same_probability(votes) > THRESHOLD, labels[:, 0] > 0), "float32")
+    return ops.cast(ops.equal(same_probability(votes) > EVEN_ODDS, labels[:, 0] > 0), "float32")
 
 
 VOTES_OBJECTIVE = Objective(_negative_log_likelihood, _verdict_agrees)

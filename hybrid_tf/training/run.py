@@ -11,22 +11,24 @@ import keras
 import numpy as np
 
 from hybrid_tf.data.augmentation import AugmentedSplit
-from hybrid_tf.data.prepared import Cropper, PreparedData, Split
+from hybrid_tf.data.prepared import PreparedData
 from hybrid_tf.data.sampling import Pairs, random_stream
+from hybrid_tf.data.split import Cropper, Split
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.faces.geometry import Region
 from hybrid_tf.model.architecture import Architecture
 from hybrid_tf.model.embedders.graph import Pretrained
 from hybrid_tf.model.hybrid import Hybrid
-from hybrid_tf.model.info import ModelInfo
+from hybrid_tf.model.info import CAUTIOUS_THRESHOLD, ModelInfo
 from hybrid_tf.model.migrations import with_cohort_weight
 from hybrid_tf.model.recipe import Recipe
 from hybrid_tf.model.recipe_files import RECIPE
 from hybrid_tf.storage import locked, write_json
 from hybrid_tf.training.splits import training_split
 from hybrid_tf.training.stored_crops import stored_crops
+from hybrid_tf.verdict import EVEN_ODDS
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _load_parent = functools.lru_cache(maxsize=1)(Hybrid.from_preset)
 
@@ -38,6 +40,7 @@ class Run:
         parent: The folder of a model to start from. The recipe must then have its architecture.
         pretrained: An embedder, which takes the place of the recipe's identity signal.
         features: The name of the folder, within the run's, that keeps the features of its pairs.
+        format_version: That of the release which started the run.
     """
 
     folder: Path
@@ -47,13 +50,16 @@ class Run:
     parent: Path | None = None
     pretrained: Pretrained | None = field(default=None, compare=False)
     features: str = "features"
+    format_version: int = FORMAT_VERSION
 
     @property
     def architecture(self) -> Architecture:
-        embedder = self.pretrained.embedder if self.pretrained else None
+        own = self.recipe.architecture
+        embedder, local_spread = self.pretrained and self.pretrained.embedder, self.format_version > 2
         if self.parent:
-            embedder = ModelInfo.read(self.parent).architecture.embedder
-        return self.recipe.architecture.with_embedder(embedder) if embedder else self.recipe.architecture
+            inherited = ModelInfo.read(self.parent).architecture
+            embedder, local_spread = inherited.embedder, inherited.local_spread
+        return own.with_embedder(embedder, local_spread) if embedder else own
 
     def without_identity(self) -> "Run":
         """In the same folder. Where it draws other pairs, their features are kept apart."""
@@ -66,7 +72,8 @@ class Run:
     def blank_model(self, **options: Any) -> Hybrid:
         """The recipe's model, for the stages to fill with what they train."""
         recipe = asdict(self.recipe) | {"seed": self.seed}
-        return Hybrid(ModelInfo(self.architecture, recipe=recipe, data=self.data.provenance), **options)
+        threshold = CAUTIOUS_THRESHOLD if self.format_version > 2 else EVEN_ODDS
+        return Hybrid(ModelInfo(self.architecture, threshold, recipe, self.data.provenance), **options)
 
     @property
     def model_folder(self) -> Path:
@@ -98,13 +105,12 @@ class Run:
             )
 
     def as_started(self) -> "Run":
-        """A run of format 1 keeps its recipe, though the built-in one of that name has since changed."""
+        """An earlier release's run keeps its settings, though its built-in recipe has since changed."""
         path = self.folder / "run.json"
-        if path.exists() and (stored := self._stored_settings(path))["format_version"] == 1:
-            return (
-                replace(self, recipe=stored["recipe"]) if stored["recipe"].name == self.recipe.name else self
-            )
-        return self
+        if not path.exists() or (stored := self._stored_settings(path))["format_version"] == FORMAT_VERSION:
+            return self
+        recipe = stored["recipe"] if stored["recipe"].name == self.recipe.name else self.recipe
+        return replace(self, recipe=recipe, format_version=stored["format_version"])
 
     def _stored_settings(self, path: Path) -> dict[str, Any]:
         try:

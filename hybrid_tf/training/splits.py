@@ -5,8 +5,9 @@ import functools
 import numpy as np
 
 from hybrid_tf.data.augmentation import AugmentedSplit, Mix
-from hybrid_tf.data.prepared import FaceSplit, PreparedData, Split
+from hybrid_tf.data.prepared import PreparedData
 from hybrid_tf.data.sampling import TRAINING_SPLITS, random_stream, repeated_people
+from hybrid_tf.data.split import FaceSplit, Split
 from hybrid_tf.model.recipe import Augmentation
 
 # A large collection has variety of its own, so it gets fewer copies of each face.

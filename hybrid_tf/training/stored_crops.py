@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hybrid_tf.data.prepared import Split
+from hybrid_tf.data.split import Split
 from hybrid_tf.faces.geometry import Region
 from hybrid_tf.progress import progress_bar
 from hybrid_tf.runtime import map_in_threads

@@ -76,6 +76,8 @@ def _train_stages(run: Run, strategy: tf.distribute.Strategy) -> ModelInfo:
     # Whom a pretrained network has seen is not known.
     inherited = parent.info.seen if parent else (UNKNOWN_PEOPLE,) if run.pretrained else ()
     info = replace(model.info, validation=validation, seen=(*inherited, seen))
+    if parent:
+        info = replace(info, former_templates=parent.info.former_templates)
     if offset := run.recipe.log_odds_offset:
         info = replace(info, rescaling=Rescaling(1.0, offset))
     # The thresholds are placed with the weights as they will be stored.

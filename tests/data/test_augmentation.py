@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hybrid_tf.data.augmentation import CLEAN, AugmentedSplit, Mix
-from hybrid_tf.data.prepared import FaceSplit
+from hybrid_tf.data.split import FaceSplit
 
 PEOPLE = np.repeat(np.arange(41), [60] + [1, 2, 3, 5] * 10)
 

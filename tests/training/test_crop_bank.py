@@ -1,7 +1,7 @@
 import numpy as np
 
-from hybrid_tf.data.prepared import FaceSplit
 from hybrid_tf.data.sampling import Pairs
+from hybrid_tf.data.split import FaceSplit
 from hybrid_tf.faces.geometry import REGIONS
 from hybrid_tf.model.architecture import Contrast, Network
 from hybrid_tf.model.crop_normalisers import crop_normaliser

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.aligning import aligned_photos
 from hybrid_tf import Hybrid, HybridTFError, ModelError
-from hybrid_tf.data.prepared import FaceSplit
+from hybrid_tf.data.split import FaceSplit
 from hybrid_tf.model.embedders.sources import read_embedder
 from hybrid_tf.training.embedder_check import check_input
 from tests import onnx_graphs

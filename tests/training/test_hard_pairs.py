@@ -1,6 +1,6 @@
 import numpy as np
 
-from hybrid_tf.data.prepared import FaceSplit
+from hybrid_tf.data.split import FaceSplit
 from hybrid_tf.training.hard_pairs import hard_pairs
 
 

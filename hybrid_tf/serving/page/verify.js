@@ -5,6 +5,7 @@ import { call } from "./server.js";
 import { Slot } from "./slot.js";
 
 const FACE_SIZE = [160, 176];
+const HEADLINES = { same: "Same person", unsure: "Unsure", different: "Different people" };
 const slots = ["A", "B"].map(
   (letter) =>
     new Slot(`photo-${letter.toLowerCase()}`, `Photo ${letter}`, { onChange: compare, onDrop: drop, picksFace: true }),
@@ -40,8 +41,8 @@ async function compare() {
   const [probability, threshold] = apart(answer.probability, answer.threshold);
   const detail =
     `The probability of one person is ${probability}, which is ${answer.same ? "above" : "not above"} ` +
-    `the threshold of ${threshold}. ${answer.explanation.strangers}`;
-  say(answer.same ? "Same person" : "Different people", detail, answer.same ? "same" : "different");
+    `the threshold of ${threshold}. ${answer.reason ?? answer.explanation.strangers}`;
+  say(HEADLINES[answer.verdict], detail, answer.verdict);
   find("#threshold-label").textContent = `The line is the threshold, ${threshold}`;
   explain(answer);
 }

@@ -1,0 +1,25 @@
+"""Why a verdict is "unsure", in words."""
+
+from collections.abc import Sequence
+
+from hybrid_tf.faces.flaws import advice_on
+from hybrid_tf.inference.subjects import name_or_place
+from hybrid_tf.model.info import ModelInfo
+from hybrid_tf.verdict import Face
+
+
+def why_unsure(info: ModelInfo, faces: Sequence[Face], names: Sequence[str]) -> str:
+    """`names` are the two photos', and empty where one has none."""
+    poor = [
+        f"the face in {name_or_place(name, position)} is {face.weakness}"
+        for position, (face, name) in enumerate(zip(faces, names, strict=True))
+        if face.weakness
+    ]
+    if poor:
+        poorest = min(faces, key=lambda face: face.quality)
+        return f"The model cannot tell, because {' and '.join(poor)}; {advice_on(poorest.weakness)}."
+    better_model = "" if info.architecture.embedder else ", or the more accurate model dlib_resnet"
+    return (
+        "The model cannot tell, because people who only look alike can score this high; "
+        f"try other photos that show each face clearly from the front{better_model}."
+    )
