@@ -117,7 +117,7 @@ def main(
         refused = np.mean([each is None for album in albums.values() for each in album])
         seen = sum(any(record.has_person(person) for record in verifier.info.seen) for person in people)
         rates = (f"{each:.1f}" for each in 100 * np.hstack([refused, accept_rates(verifier, albums), named]))
-        print(f"| {name.replace('_', ' ')} | {len(people)} | {seen} | {' | '.join(rates)} |", flush=True)
+        print(f"| {name} | {len(people)} | {seen} | {' | '.join(rates)} |", flush=True)
 
 
 if __name__ == "__main__":

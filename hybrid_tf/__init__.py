@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from hybrid_tf.inference.verifier import Verifier
     from hybrid_tf.model.hybrid import Hybrid
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Enrollment",
     "Face",

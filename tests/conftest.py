@@ -19,7 +19,8 @@ from hybrid_tf.model.folder import read_weights
 from hybrid_tf.model.info import ModelInfo
 from hybrid_tf.model.presets import BUNDLED_MODEL
 from hybrid_tf.runtime import start_tensorflow
-from tests.support import BIN, IN_MEMORY, ROOT, in_this_process, run
+from tests.released import make_templates
+from tests.support import BIN, IN_MEMORY, ROOT, in_this_process, run, unpacked
 
 start_tensorflow()
 
@@ -173,6 +174,12 @@ def own_data(own_people, tmp_path_factory):
     data = tmp_path_factory.mktemp("own_data")
     in_this_process("prepare", own_people, "--output", data, "--", *IN_MEMORY)
     return data
+
+
+@pytest.fixture(scope="session")
+def last_release(tmp_path_factory):
+    """Templates, galleries, a model and a run, as `released/make_templates.py` made them."""
+    return unpacked(make_templates.ARCHIVE, tmp_path_factory.mktemp("last_release"))
 
 
 def _part_of_the_bundled_model(networks):

@@ -199,3 +199,9 @@ def corrupt(image):
     """A PNG whose header and end are good, and whose middle is not."""
     file = encoded(image)
     return file[:200] + bytes(len(file) - 400) + file[-200:]
+
+
+def shrunk(verifier, photo, face_pixels):
+    """The photo at the size at which its face is that high."""
+    _, top, _, bottom = verifier.detect(photo)[0].box
+    return photo.resize([round(side * face_pixels / (bottom - top)) for side in photo.size])

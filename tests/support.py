@@ -7,6 +7,7 @@ import os
 import resource
 import subprocess
 import sys
+import tarfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -72,6 +73,13 @@ def serving(*options):
 def call_saved_model(folder, pairs):
     script = ROOT / "tests/serving/call_saved_model.py"
     return json.loads(run(sys.executable, script, folder, *itertools.chain(*pairs), cwd=folder).stdout)
+
+
+def unpacked(archive, folder):
+    with tarfile.open(archive) as opened:
+        opened.extraction_filter = getattr(tarfile, "data_filter", None)  # From Python 3.11.4.
+        opened.extractall(folder)
+    return folder
 
 
 def with_info(model, **changes):

@@ -18,7 +18,9 @@ def test_different_people_exit_with_1_and_no_noise(portraits, tiny_folder):
     assert done.stderr == ""
     assert json.loads(done.stdout) == {
         "probability": pytest.approx(result.probability, abs=2e-3),
+        "verdict": "different",
         "same": False,
+        "reason": None,
         "threshold": result.threshold,
         "model": result.model,
         "faces": [
@@ -28,11 +30,19 @@ def test_different_people_exit_with_1_and_no_noise(portraits, tiny_folder):
                 "landmarks": [pytest.approx(point, abs=0.2) for point in face.landmarks],
                 "quality": pytest.approx(face.quality, abs=1e-3),
                 "flaw": None,
+                "weakness": None,
                 "confidence": pytest.approx(face.confidence, abs=1e-3),
             }
             for face in result.faces
         ],
     }
+
+
+def test_an_unsure_pair_exits_with_1_and_says_what_would_help(portraits, tiny_folder):
+    photos = portraits / "collins.png", portraits / "collins_altered.jpg"
+    done = in_this_process("verify", *photos, "--model", tiny_folder, "--threshold", 1, expect=1)
+    verdict, reason = done.stdout.splitlines()
+    assert verdict.startswith("unsure (") and "cannot tell" in reason and "try other photos" in reason
 
 
 def test_the_best_match_in_a_group_is_named_and_explained(portraits, group_photo, tiny_folder, tmp_path):
@@ -50,6 +60,7 @@ def test_the_best_match_in_a_group_is_named_and_explained(portraits, group_photo
     [
         (["--far", 0.00001], "too few to place a threshold; choose 0.0000"),
         (["--far", 1], "between 0 and 1"),
+        (["--far", 0.01, "--threshold", 0.5], "only one of the two"),
         (["--explain", "a.pdf"], ".png"),
     ],
 )
@@ -88,13 +99,15 @@ def test_a_list_gets_a_row_for_every_row(portraits, tiny_folder, tmp_path):
     (tmp_path / "pairs.csv").write_text("\n".join(rows))
     options = ("--pairs", tmp_path / "pairs.csv", "--root", portraits, "--model", tiny_folder)
     done = hybrid_tf("verify", *options, expect=2, PYTHONIOENCODING="ascii")
-    assert done.stdout.startswith("a,b,probability,same,error\n")
+    assert done.stdout.startswith("a,b,probability,same,error,verdict,reason\n")
     table = list(csv.DictReader(done.stdout.splitlines()))
-    assert [(row["a"], row["same"], bool(row["probability"]), bool(row["error"])) for row in table] == [
-        ("collins.png", "true", True, False),
-        ("'=1+é.jpg", "", False, True),
-        ("hopper.jpg", "", False, True),
-        ("collins.png", "false", True, False),
+    assert [
+        (row["a"], row["same"], row["verdict"], bool(row["probability"]), bool(row["error"])) for row in table
+    ] == [
+        ("collins.png", "true", "same", True, False),
+        ("'=1+é.jpg", "", "", False, True),
+        ("hopper.jpg", "", "", False, True),
+        ("collins.png", "false", "different", True, False),
     ]
 
 

@@ -20,13 +20,16 @@ def test_calibrating_changes_only_probabilities_thresholds_and_the_seen(tiny_mod
     model = Hybrid.from_preset(tmp_path / "model")
     assert model.fingerprint == tiny_model.fingerprint and model.info.seen[:-1] == tiny_model.info.seen
 
-    rows = score_pairs(Verifier(model), drawn_pairs(collection, set(), 360, 5), 0.2)
+    rows = score_pairs(Verifier(model), drawn_pairs(collection, set(), 360, 5), model.info.threshold_at(0.2))
     scored = [row for row in rows if not row.error]
     same, accepted, probabilities = map(
         np.array,
         zip(*((row.pair.same, row.result.same, row.result.probability) for row in scored), strict=True),
     )
-    assert accepted[~same].mean() == pytest.approx(0.2, abs=0.01)
+    # The rate is that of the look-alikes, so fewer of these random strangers pass.
+    assert 0.02 < accepted[~same].mean() < 0.18
+    assert np.mean(probabilities[~same] > model.info.random_calibration.threshold(0.2)) <= 0.2
+    assert model.info.threshold > 0.5 and model.info.threshold != tiny_model.info.threshold
     # What a balanced logistic fit leaves true.
     assert probabilities[same].mean() + probabilities[~same].mean() == pytest.approx(1, abs=0.03)
     assert Verifier(model).verify(*scored[0].pair.paths).probability == pytest.approx(

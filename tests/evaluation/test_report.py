@@ -9,7 +9,7 @@ from hybrid_tf import HybridTFError, Result
 from hybrid_tf.data.pair_lists import ListedPair
 from hybrid_tf.evaluation.report import write_report
 from hybrid_tf.evaluation.scored_pairs import ScoredPair
-from hybrid_tf.evaluation.summary import summarise
+from hybrid_tf.evaluation.summary import VerdictRates, summarise
 from tests.support import in_this_process
 
 
@@ -17,18 +17,33 @@ def test_calibration_bins_equal_scikit_learn():
     labels = np.arange(400) % 2 == 0
     probabilities = np.random.default_rng(0).beta(1 + labels, 2 - labels)
     scored = [
-        ScoredPair(ListedPair(0, Path(), "a", "b", same), Result(probability, probability > 0.5, 0.5, ()))
+        ScoredPair(ListedPair(0, Path(), "a", "b", same), Result(probability, "unsure", 1, ()))
         for same, probability in zip(labels.tolist(), probabilities.tolist(), strict=True)
     ]
-    bins = summarise(scored, 0.5).bins
+    bins = summarise(scored, 0.5, 1).bins
     expected = np.transpose(calibration_curve(labels, probabilities, n_bins=10))
     np.testing.assert_allclose([(each.same_share, each.mean_probability) for each in bins], expected)
+
+
+def test_the_accuracy_is_at_even_odds_and_an_unsure_or_failed_match_is_a_false_reject():
+    outcomes = {
+        True: [(0.95, "same"), (0.7, "unsure"), (0.2, "different"), None],
+        False: [(0.95, "same"), (0.7, "unsure"), (0.1, "unsure"), (0.1, "different"), None],
+    }
+    scored = [
+        ScoredPair(ListedPair(0, Path(), "a", "b", same), each and Result(*each, 0.9, ()))
+        for same, results in outcomes.items()
+        for each in results
+    ]
+    evaluation = summarise(scored, 0.5, 0.9)
+    assert evaluation.accuracy == 4 / 9
+    assert evaluation.verdicts == VerdictRates(0.9, 2 / 5, 3 / 4, 2 / 5, 1 / 4)
 
 
 @pytest.mark.parametrize("labels", [[True], [True, False]])
 def test_a_report_is_written_even_where_every_pair_failed(labels, tmp_path):
     scored = [ScoredPair(ListedPair(0, Path(), "a", "b", same), error="a: no face") for same in labels]
-    write_report(tmp_path / "report.html", summarise(scored, 0.5), Path("pairs.csv"))
+    write_report(tmp_path / "report.html", summarise(scored, 0.5, 0.9), Path("pairs.csv"))
     assert "a: no face" in (tmp_path / "report.html").read_text()
 
 

@@ -3,7 +3,9 @@ import pytest
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 
 from hybrid_tf import PoorFaceError
-from hybrid_tf.faces.quality import FLAWS, assess
+from hybrid_tf.faces.flaws import FLAWS
+from hybrid_tf.faces.quality import assess
+from tests.photo_kinds import shrunk
 from tests.support import in_this_process
 
 
@@ -25,7 +27,9 @@ def covered(face):
 )
 def test_quality_falls_and_reaches_zero_for_its_cause(tiny_verifier, hopper, change, flaw):
     [face] = tiny_verifier.detect(hopper)
-    [quality], [worst] = assess(np.asarray(change(Image.fromarray(face.aligned.image)))[None])
+    [quality], [worst] = assess(
+        np.asarray(change(Image.fromarray(face.aligned.image)))[None], np.float32([face.box])
+    )
     assert face.quality > 0.9 and quality < 0.8
     assert (None if quality else FLAWS[worst]) == flaw
 
@@ -43,3 +47,16 @@ def test_a_poor_face_is_detected_and_refused_in_every_way_of_asking(tiny_verifie
             tiny_verifier.encode(subject)
     with pytest.raises(PoorFaceError, match=r"hopper_blurred\.png: the face is too blurred"):
         in_this_process("search", poor, portraits, "--model", tiny_folder)
+
+
+@pytest.mark.parametrize("turns", [0, 1])
+def test_a_small_face_is_poor_and_a_tiny_one_is_refused_however_sharp(tiny_verifier, hopper, turns):
+    tiny, small, enough = (shrunk(tiny_verifier, hopper, pixels) for pixels in (28, 43, 52))
+    faces = [tiny_verifier.detect(np.rot90(photo, turns))[0] for photo in (tiny, small, enough)]
+    assert [(face.flaw, face.weakness) for face in faces] == [
+        ("too small", "too small"),
+        (None, "too small"),
+        (None, None),
+    ]
+    with pytest.raises(PoorFaceError, match="too small; give a closer or a larger photo"):
+        tiny_verifier.verify(tiny, hopper)

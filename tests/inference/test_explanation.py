@@ -15,7 +15,7 @@ def test_the_one_part_that_differs_is_the_one_shown(model, rows, part, portraits
     image = face.aligned.image.copy()
     image[rows, 46:114] = other.aligned.image[rows, 46:114]
     faces = face, replace(face, pixels=Aligned(image, face.aligned.landmarks))
-    result = verifier.verify(*faces, threshold=1)
+    result = replace(verifier.verify(*faces), verdict="different")
     first, second, *_ = explain(verifier.scorer, result, faces).parts
     assert first.name == part and first.share > 1.5 * second.share and first.probability > result.probability
 

@@ -164,11 +164,15 @@ def test_the_threshold_follows_the_size_and_is_never_extrapolated_in_silence(
 ):
     calibration = Calibration.of(200, np.random.default_rng(0).beta(1, 2, 12_000))
     gallery = Gallery.open(
-        tmp_path / "g.db", Verifier(with_info(dlib_verifier.scorer.model, calibration=calibration))
+        tmp_path / "g.db",
+        Verifier(
+            with_info(dlib_verifier.scorer.model, calibration=calibration, random_calibration=calibration)
+        ),
     )
     people = [(name, each[0]) for name, each in templates.items()]
     gallery.enroll_people(dict(people[:4]))
     assert gallery.identify(people[0][1])[0].threshold == calibration.threshold(0.01 / 4)
+    assert gallery.identify(people[0][1], threshold=1)[0].person is None
     gallery.enroll_people(dict(people[4:10]))
     with pytest.raises(HybridTFError, match=r"too few to hold it among 10 people; choose 0\.025 or more"):
         gallery.identify(people[0][1], far=0.01)

@@ -43,7 +43,7 @@ def test_finds_a_face_in_a_group_and_exits_with_1_once_it_is_gone(folder, portra
 
 
 def test_a_model_without_calibration_says_so_and_refuses_a_rate(folder, tiny_model, tmp_path):
-    with_info(tiny_model, calibration=None).save_to_preset(tmp_path / "model")
+    with_info(tiny_model, calibration=None, random_calibration=None).save_to_preset(tmp_path / "model")
     command = ("search", folder / "hopper.jpg", folder, "--cache", tmp_path, "--model", tmp_path / "model")
     assert "no calibration" in in_this_process(*command).stderr
     with pytest.raises(HybridTFError, match="no calibration"):

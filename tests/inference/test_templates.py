@@ -26,12 +26,12 @@ def test_photos_faces_and_stored_templates_give_one_result(tiny_verifier, templa
     assert np.linalg.norm(template.vector[:200]) == pytest.approx(1, abs=1e-3)
 
 
-def test_the_format_is_as_the_docs_say(template, tiny_model):
+def test_the_format_is_as_the_docs_say(template):
     stored = template.to_bytes()
     assert struct.unpack_from("<8sH32sI", stored) == (
         b"hybridtf",
-        1,
-        bytes.fromhex(tiny_model.fingerprint),
+        2,
+        bytes.fromhex(template.model),
         1784,
     )
     assert struct.unpack_from("<1784f", stored, 46) == tuple(template.vector)
@@ -51,15 +51,23 @@ def test_a_changed_or_cut_template_is_refused(template, place, change):
 
 
 def test_a_newer_format_says_to_upgrade(template):
-    with pytest.raises(TemplateError, match=r"newer format 2.*upgrade"):
-        Template.from_bytes(b"hybridtf\2" + template.to_bytes()[9:])
+    with pytest.raises(TemplateError, match=r"newer format 3.*upgrade"):
+        Template.from_bytes(b"hybridtf\3" + template.to_bytes()[9:])
 
 
-def test_another_models_template_is_refused(verifier, template, hopper):
+def test_another_models_template_is_refused(dlib_verifier, template, hopper):
     with pytest.raises(TemplateError, match=r"^the second photo: is a template of another model"):
-        verifier.verify(hopper, template)
-    [outcome] = verifier.verify_many([(template, hopper)])
+        dlib_verifier.verify(hopper, template)
+    [outcome] = dlib_verifier.verify_many([(template, hopper)])
     assert isinstance(outcome, TemplateError) and outcome.position == 0
+
+
+def test_a_template_is_tied_to_the_weights_that_made_its_vector(verifier, tiny_model, template):
+    assert verifier.verify(template, template)
+    weights = tiny_model.stored_weights()
+    changed = weights | {"hybrid0/identity/mean": weights["hybrid0/identity/mean"] + 0.01}
+    with pytest.raises(TemplateError, match="another model"):
+        Verifier(tiny_model.from_stored(tiny_model.info, changed)).verify(template, template)
 
 
 def test_landmarks_are_in_the_photos_own_pixels_at_any_size_and_turn(tiny_verifier, hopper):

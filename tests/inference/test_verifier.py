@@ -88,7 +88,7 @@ def test_a_crowd_is_counted_and_too_large_for_the_best_match(verifier, hopper):
 
 def test_a_stricter_rate_raises_the_threshold(verifier, hopper):
     results = [verifier.verify(hopper, hopper, far=far) for far in (0.3, None, 0.01)]
-    assert results[0].threshold < results[1].threshold == 0.5 < results[2].threshold
+    assert results[0].threshold < results[1].threshold == verifier.info.threshold < results[2].threshold
 
 
 def test_the_explanation_is_blue_for_one_person_and_red_for_two(tiny_verifier, portraits, tmp_path):
@@ -131,9 +131,5 @@ def test_a_verifier_works_in_a_spawned_process_and_raises_in_a_forked_one(tiny_f
 def test_the_bundled_model_is_small_and_whole():
     info = ModelInfo.read(BUNDLED_MODEL)
     assert sum(path.stat().st_size for path in BUNDLED_MODEL.iterdir()) <= 25e6
-    assert (len(info.architecture.regions), info.architecture.heads, info.threshold) == (
-        10,
-        5,
-        0.5,
-    )
+    assert (len(info.architecture.regions), info.architecture.heads) == (10, 5)
     assert (info.recipe["name"], info.data["split_source"]) == ("fast", "peopleDevTrain.txt")

@@ -5,7 +5,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from hybrid_tf import HybridTFError
-from hybrid_tf.inference.thresholds import threshold_for_best_of, threshold_for_search
+from hybrid_tf.inference.thresholds import FOLDER, GALLERY, threshold_for_best_of, threshold_for_search
 from hybrid_tf.model.calibration import Calibration, Rescaling
 from hybrid_tf.model.info import ModelInfo
 from hybrid_tf.model.presets import BUNDLED_MODEL
@@ -56,10 +56,12 @@ def test_rescaling_stays_finite_where_no_pair_is_wrong():
 
 def test_a_gallerys_threshold_rises_with_its_size_and_stays_below_the_ceiling():
     impostors = Calibration.of(500, np.random.default_rng(0).beta(1, 5, 6_000))
-    info = replace(ModelInfo.read(BUNDLED_MODEL), calibration=impostors)
+    info = replace(
+        ModelInfo.read(BUNDLED_MODEL), threshold=0.5, calibration=impostors, random_calibration=None
+    )
 
     def search(info, faces, far=None):
-        return threshold_for_search(info, faces, "faces", far, 0.05, lambda: 0.996)
+        return threshold_for_search(info, faces, FOLDER, far, lambda: 0.996)
 
     thresholds, caveats = zip(*(search(info, faces) for faces in (1, 5, 10, 1000)), strict=True)
     placed = info.threshold_at(0.005)
@@ -68,6 +70,31 @@ def test_a_gallerys_threshold_rises_with_its_size_and_stays_below_the_ceiling():
     with pytest.raises(HybridTFError, match=r"among 11 faces; choose 0\.055 or more"):
         search(info, 11, 0.05)
     assert search(replace(info, calibration=None), 9).value == pytest.approx(0.9 * 0.996)
+
+
+@pytest.mark.parametrize("people", [1, 4, 40, 400])
+def test_a_gallerys_rate_holds_for_a_stranger_who_resembles_four_of_its_people(people):
+    rng = np.random.default_rng(0)
+    random, alike = rng.beta(1, 8, 1_500_000), rng.beta(2, 6, 1_500_000)
+    info = ModelInfo.read(BUNDLED_MODEL).calibrated(Calibration.of(9, alike), Calibration.of(9, random))
+    threshold = threshold_for_search(info, people, GALLERY, 0.01, lambda: 1).value
+    rates = min(people, 4) * np.mean(alike > threshold), people * np.mean(random > threshold)
+    assert 0.009 < max(rates) <= 0.01
+
+
+def test_the_default_threshold_is_never_below_even_odds_and_is_cautious_after_few_pairs():
+    def default(probabilities):
+        calibration = Calibration.of(9, probabilities)
+        return ModelInfo.read(BUNDLED_MODEL).calibrated(calibration, calibration).threshold
+
+    assert default(np.linspace(0, 1, 10_000)) == pytest.approx(0.92, abs=0.002)
+    assert (default(STRANGERS / 10), default(STRANGERS[:50] / 10)) == (0.5, 0.9)
+
+
+def test_thresholds_that_are_moved_to_another_scale_accept_the_same_pairs():
+    old, new = Rescaling(0.5, -2), Rescaling(1.5, 0.3)
+    moved = Calibration.of(9, old(STRANGERS)).moved(old, new)
+    assert moved.threshold(0.05) == pytest.approx(new(CALIBRATION.threshold(0.05)), abs=1e-4)
 
 
 @pytest.mark.parametrize("far", [0.3, 0.2, 0.05])

@@ -6,7 +6,6 @@ import json
 import shutil
 import sqlite3
 import subprocess
-import tarfile
 
 import pytest
 import tensorflow as tf
@@ -17,7 +16,7 @@ from hybrid_tf.model.folder import MODEL_FILES
 from hybrid_tf.model.recipe_files import RECIPE
 from tests.recipes import recipe_file
 from tests.released import make
-from tests.support import IN_MEMORY, ROOT, in_this_process
+from tests.support import IN_MEMORY, ROOT, in_this_process, unpacked
 
 pytestmark = pytest.mark.xdist_group("released")
 ANSWERS = json.loads(make.ANSWERS.read_bytes())
@@ -28,11 +27,7 @@ FITS = [f"convnets/{make.REGION}", "rbms/0", "rbms/1", "hybrids/0"]
 
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(make.ARCHIVE) as archive:
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # From Python 3.11.4.
-        archive.extractall(folder)
-    return folder
+    return unpacked(make.ARCHIVE, tmp_path_factory.mktemp("released"))
 
 
 @pytest.fixture

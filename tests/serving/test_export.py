@@ -21,7 +21,7 @@ from hybrid_tf.model.info import ModelInfo
 from hybrid_tf.model.presets import BUNDLED_MODEL
 from hybrid_tf.serving.export import export
 from hybrid_tf.serving.rest import MAX_ROWS
-from tests.photo_kinds import STORED, corrupt, encoded, oriented
+from tests.photo_kinds import STORED, corrupt, encoded, oriented, shrunk
 from tests.support import ROOT, run
 
 
@@ -88,6 +88,30 @@ def test_agrees_with_the_verifier_on_lfw_at_the_exported_rate(lfw, session, veri
     assert any(0.5 < result.probability < result.threshold for result in expected)
     assert answer["probability"] == pytest.approx([result.probability for result in expected], abs=0.001)
     assert list(answer["same"]) == [result.same for result in expected]
+    assert [each.decode() for each in answer["verdict"]] == [result.verdict for result in expected]
+
+
+def test_a_poor_face_is_unsure_and_a_tiny_one_refused_as_in_the_verifier(
+    session, verifier, portraits, hopper
+):
+    other = (portraits / "collins.png").read_bytes()
+    small, tiny = (encoded(shrunk(verifier, hopper, pixels)) for pixels in (43, 28))
+    answer = session.on_pairs([(other, encoded(hopper)), (other, small), (tiny, other)], "explain")
+    assert list(answer["verdict"]) == [b"different", b"unsure", b""]
+    assert list(answer["weaknesses"][1]) == [b"", b"too small"]
+    assert answer["status"][2] == b"image_a: face is too small"
+    a, b = session("encode", image=[other, small])["template_bytes"][:, None]
+    assert session("compare", template_a=a, template_b=b)["verdict"] == b"unsure"
+    assert "too small" in verifier.verify(other, Template.from_bytes(b[0])).reason
+
+
+def test_templates_of_the_last_release_are_compared(session, last_release):
+    folder = last_release / "made_by/lfw_fast"
+    a, b = (np.array([(folder / f"{x}.template").read_bytes()], object) for x in ("collins", "hopper"))
+    assert [session("compare", template_a=a, template_b=x)["verdict"] for x in (a, b)] == [
+        b"same",
+        b"different",
+    ]
 
 
 def test_explain_has_the_verifiers_faces(session, verifier, group_photo, portraits):

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.photo_kinds import ODD_JPEGS_AND_PNGS, OTHER_FORMATS, encoded, oriented
+from tests.photo_kinds import ODD_JPEGS_AND_PNGS, OTHER_FORMATS, encoded, oriented, shrunk
 from tests.serving.client import TOKEN
 
 expect.set_options(timeout=60_000)
@@ -70,19 +70,20 @@ def place_within(page, inner, outer):
 
 @pytest.mark.parametrize("width", [1280, 360])
 def test_a_verdict_shows_its_scale_its_faces_and_a_reason_that_agrees(
-    page, group_photo, hopper, width, tmp_path
+    page, group_photo, hopper, width, tiny_verifier, tmp_path
 ):
+    threshold = tiny_verifier.info.threshold
     page.set_viewport_size({"width": width, "height": 800})
     choose(page, "a", oriented(group_photo, 6))
     expect(page.locator("#verdict")).to_have_text("Add one more photo")
     choose(page, "b", encoded(hopper.rotate(10), "WEBP"))
     expect(page.locator("#verdict")).to_have_text("Same person")
-    expect(page.locator("#detail")).to_contain_text("above the threshold of 0.5")
+    expect(page.locator("#detail")).to_contain_text("above the threshold of 0.")
     expect(page.locator("#detail")).to_contain_text("pairs of strangers score this high")
     expect(page.locator("#summary")).to_contain_text("The likeness rests most on")
     expect(page.locator("#model")).to_contain_text("Model: tiny")
-    assert place_within(page, "#threshold", "#scale")[0] == pytest.approx(0.5, abs=0.01)
-    assert place_within(page, "#probability", "#scale")[2] > 0.6
+    assert place_within(page, "#threshold", "#scale")[0] == pytest.approx(threshold, abs=0.01)
+    assert place_within(page, "#probability", "#scale")[2] > threshold
     assert [each.bounding_box()["width"] > 150 for each in page.locator("#compared img").all()] == [True] * 2
 
     press(page, "Face 2: Photo A")
@@ -118,6 +119,13 @@ def test_two_photos_dropped_at_once(page, portraits):
     files = [list((portraits / name).read_bytes()) for name in ("collins_altered.jpg", "hopper.jpg")]
     page.locator("#photo-a").evaluate(DROP, files)
     expect(page.locator("#verdict")).to_have_text("Different people")
+
+
+def test_a_poor_face_gives_unsure_with_its_photo_and_its_flaw(page, hopper, portraits, tiny_verifier):
+    choose(page, "a", (portraits / "collins.png").read_bytes())
+    choose(page, "b", encoded(shrunk(tiny_verifier, hopper, 43)))
+    expect(page.locator("#verdict")).to_have_text("Unsure")
+    expect(page.locator("#detail")).to_contain_text("the face in Photo B is too small")
 
 
 def test_the_frame_opens_the_chooser_and_every_button_has_its_own_name(page):

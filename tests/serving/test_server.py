@@ -35,11 +35,20 @@ def test_it_listens_on_this_machine_only(server):
 
 def test_rows_and_columns_give_the_verifiers_result(server, tiny_folder, files):
     probability = pytest.approx(Verifier.load(tiny_folder).verify(*files).probability, rel=0.01)
-    assert predict(server, [files]) == [{"probability": probability, "same": False, "status": "ok"}]
+    assert predict(server, [files]) == [
+        {"probability": probability, "verdict": "different", "same": False, "status": "ok"}
+    ]
     columns = {"image_a": [b64(files[0])], "image_b": [{"b64": base64.encodebytes(files[1]).decode()}]}
     assert ask(server, f"{MODEL}/versions/1:predict", {"inputs": columns}) == (
         200,
-        {"outputs": {"probability": [probability], "same": [False], "status": ["ok"]}},
+        {
+            "outputs": {
+                "probability": [probability],
+                "verdict": ["different"],
+                "same": [False],
+                "status": ["ok"],
+            }
+        },
     )
 
 
@@ -80,7 +89,9 @@ def test_aligned_faces_go_through_json(server, files):
     assert answer["probability"] == pytest.approx(predict(server, [files])[0]["probability"], rel=0.01)
     row["landmarks_b"][2][0] = math.nan
     assert ask(server, f"{MODEL}:predict", {"signature_name": "aligned", "instances": [row]})[1] == {
-        "predictions": [{"probability": -1, "same": False, "status": "face_b: impossible landmarks"}]
+        "predictions": [
+            {"probability": -1, "verdict": "", "same": False, "status": "face_b: impossible landmarks"}
+        ]
     }
     row["face_a"][0][0][0] = 256
     assert ask(server, f"{MODEL}:predict", {"signature_name": "aligned", "instances": [row]}) == (

@@ -27,6 +27,8 @@ def test_two_uploaded_files_get_the_verifiers_result(call, dlib_verifier, group_
     assert answer["probability"] == pytest.approx(expected.probability, rel=0.01) and not answer["same"]
     picked = call("POST", "v1/verify", files=files, data={"face_a": 1, "far": 0.001}).json()
     assert picked["same"] and picked["threshold"] == dlib_verifier.info.threshold_at(0.001)
+    strict = call("POST", "v1/verify", files=files, data={"face_a": 1, "threshold": 1}).json()
+    assert (strict["verdict"], strict["same"]) == ("unsure", False) and "cannot tell" in strict["reason"]
     row = {"image_a": b64(files["a"]), "image_b": b64(files["b"])}
     [served] = call(
         "POST", f"{MODEL}:predict", json={"instances": [row], "signature_name": "explain"}
@@ -43,6 +45,7 @@ def test_two_uploaded_files_get_the_verifiers_result(call, dlib_verifier, group_
         (["hopper.jpg"] * 2, {"face_b": 3}, "has no face number 3"),
         (["hopper.jpg"] * 2, {"far": "often"}, "far: Input should be a valid number"),
         (["hopper.jpg"] * 2, {"far": "nan"}, "between 0 and 1"),
+        (["hopper.jpg"] * 2, {"threshold": 2}, "from 0 to 1"),
     ],
 )
 def test_a_bad_upload_is_named(call, portraits, names, fields, cause):

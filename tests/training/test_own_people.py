@@ -10,6 +10,8 @@ import tensorflow as tf
 from hybrid_tf import Hybrid, HybridTFError
 from hybrid_tf.data.prepared import PreparedData
 from hybrid_tf.data.seen import Seen
+from hybrid_tf.model.calibration import Rescaling
+from hybrid_tf.model.info import ModelInfo
 from hybrid_tf.model.recipe_files import read_recipe
 from hybrid_tf.storage import locked
 from hybrid_tf.training.convnet_stage import train_convnets
@@ -83,3 +85,19 @@ def test_parts_train_the_networks_of_one_machine_and_never_the_same_files(own_da
     ours, theirs = shared.blank_model(), whole.blank_model()
     assert train_convnets(shared, strategy, ours) == train_convnets(whole, strategy, theirs)
     assert all(map(np.array_equal, ours.convnets[0].get_weights(), theirs.convnets[0].get_weights()))
+
+
+def test_a_calibrated_parents_thresholds_are_floors_on_the_new_models_own_scale(
+    own_data, identity_model, tmp_path
+):
+    info, shift = identity_model.info, Rescaling(1, -6)
+    moved = (each.moved(info.rescaling, shift) for each in (info.calibration, info.random_calibration))
+    parent = identity_model.from_stored(
+        replace(info, rescaling=shift).calibrated(*moved), identity_model.stored_weights()
+    )
+    parent.save_to_preset(tmp_path / "parent")
+    recipe = recipe_file(replace(TINY_FAST, log_odds_offset=info.rescaling.offset), tmp_path)
+    options = "--output", tmp_path / "run", "--recipe", recipe, "--from", tmp_path / "parent"
+    in_this_process("train", own_data, *options)
+    adapted = ModelInfo.read(tmp_path / "run/model")
+    assert parent.info.threshold_at(0.01) < 0.5 < info.threshold_at(0.01) - 1e-3 <= adapted.threshold_at(0.01)

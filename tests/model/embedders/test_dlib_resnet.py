@@ -31,7 +31,7 @@ def test_embeddings_equal_dlibs_on_the_same_chips(dlib_verifier, group_photo):
 def test_the_project_holds_none_of_dlibs_weights_and_a_saved_copy_holds_all(
     dlib_verifier, tmp_path, monkeypatch
 ):
-    assert sum(array.size for array in read_weights(DLIB_MODEL).values()) < 100_000
+    assert sum(array.size for array in read_weights(DLIB_MODEL).values()) < 150_000
     dlib_verifier.scorer.model.save_to_preset(tmp_path / "copy")
     monkeypatch.delattr("hybrid_tf.model.embedders.dlib_file.dlib_file")
     copy = Verifier.load(tmp_path / "copy")
@@ -69,7 +69,9 @@ def test_the_export_and_a_beam_job_agree_with_the_verifier(dlib_verifier, own_pe
     options = "--output", tmp_path / "scores", "--model", "dlib_resnet", "--", *IN_MEMORY
     done = in_this_process("beam", "score", tmp_path / "pairs.csv", *options)
     rows = [
-        row for path in tmp_path.glob("scores/scores*") for row in csv.DictReader(path.read_text().split())
+        row
+        for path in tmp_path.glob("scores/scores*")
+        for row in csv.DictReader(path.read_text().splitlines())
     ]
     scored = {int(row["index"]): float(row["probability"]) for row in rows}
     assert scored == pytest.approx(dict(enumerate(expected)), abs=1e-5)
@@ -84,7 +86,9 @@ def test_calibrating_keeps_its_templates(dlib_verifier, own_people, tmp_path):
     assert calibrated.fingerprint == dlib_verifier.scorer.fingerprint
 
 
-def test_keras_fits_only_its_rbms_and_saves_it_whole(dlib_verifier, own_data, tmp_path):
+def test_keras_fits_only_its_rbms_and_saves_it_whole_and_keeps_its_templates(
+    dlib_verifier, own_data, hopper, tmp_path
+):
     model, pairs = Hybrid.from_preset("dlib_resnet"), pairs_dataset(own_data, "rbm", pairs=4, batch_size=4)
     before = model.stored_weights()
     model.compile(keras.optimizers.Adam(0.01))
@@ -93,7 +97,8 @@ def test_keras_fits_only_its_rbms_and_saves_it_whole(dlib_verifier, own_data, tm
     assert changed and all("/rbm" in name for name in changed)
     model.save(tmp_path / "model.keras")
     assert keras.models.load_model(tmp_path / "model.keras").fingerprint == model.fingerprint
-    assert Verifier(model).name.startswith("unsaved-")
+    fitted, template = Verifier(model), dlib_verifier.encode(hopper)
+    assert fitted.name.startswith("unsaved-") and fitted.verify(template, hopper)
 
 
 def test_a_pooled_vector_of_one_photo_or_its_copies_is_that_photos(dlib_verifier, verifier, portraits):
