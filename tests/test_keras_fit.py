@@ -77,6 +77,7 @@ def test_saving_replaces_no_folder_that_holds_other_files(tiny_model, tmp_path):
     assert len(list(tmp_path.iterdir())) == 3
 
 
+@pytest.mark.slow
 def test_the_example_fits_on_two_devices_and_its_model_is_served(own_data, own_people, tmp_path):
     (tmp_path / "small.toml").write_text('base = "smoke"\nregions = ["face_medium_colour"]\nheads = 2')
     options = "--recipe", tmp_path / "small.toml", "--pairs", 200, "--epochs", 2

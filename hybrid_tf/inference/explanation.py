@@ -54,7 +54,7 @@ class Explanation:
 
 def leans_to_same(result: Result) -> bool:
     """An "unsure" pair may lean either way."""
-    return result.same or result.probability > EVEN_ODDS
+    return result.probability > EVEN_ODDS if result.verdict == "unsure" else result.same
 
 
 def explain(scorer: Scorer, result: Result, faces: Sequence[Face]) -> Explanation:

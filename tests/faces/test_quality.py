@@ -51,7 +51,7 @@ def test_a_poor_face_is_detected_and_refused_in_every_way_of_asking(tiny_verifie
 
 @pytest.mark.parametrize("turns", [0, 1])
 def test_a_small_face_is_poor_and_a_tiny_one_is_refused_however_sharp(tiny_verifier, hopper, turns):
-    tiny, small, enough = (shrunk(tiny_verifier, hopper, pixels) for pixels in (28, 43, 52))
+    tiny, small, enough = (shrunk(tiny_verifier, hopper, pixels) for pixels in (28, 46, 56))
     faces = [tiny_verifier.detect(np.rot90(photo, turns))[0] for photo in (tiny, small, enough)]
     assert [(face.flaw, face.weakness) for face in faces] == [
         ("too small", "too small"),

@@ -25,7 +25,7 @@ def folder(portraits, group_photo, tmp_path):
 
 def test_finds_a_face_in_a_group_and_exits_with_1_once_it_is_gone(folder, portraits, tiny_folder, tmp_path):
     probe, group = portraits / "collins_altered.jpg", folder / "1999/group é.jpg"
-    command = ("search", probe, folder, "--cache", tmp_path / "cache", "--model", tiny_folder)
+    command = ("search", probe, folder, "--cache", tmp_path / "cache", "--model", tiny_folder, "--far", 0.2)
     found = json.loads(in_this_process(*command, "--json").stdout)
     assert [(hit["photo"], hit["same"]) for hit in found["matches"]] == [
         (str(group), True),
@@ -36,6 +36,7 @@ def test_finds_a_face_in_a_group_and_exits_with_1_once_it_is_gone(folder, portra
     assert tuple(found["matches"][0]["box"]) == expected.faces[1].box
     assert found["faces"] == 3 and found["errors"][0].startswith(f"{folder / 'wall.png'}: no face")
 
+    in_this_process(*command[:-2], "--threshold", 1, expect=1)
     group.unlink()
     assert in_this_process(*command, "--top", 1, expect=1).stdout.endswith(
         f"below   {folder / 'hopper.jpg'}\n"

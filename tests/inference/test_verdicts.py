@@ -31,12 +31,12 @@ def test_the_verdict_follows_the_threshold_even_odds_and_the_poorer_face(
     assert verdict_on(probability, threshold, (CLEAR, face)) == verdict
 
 
-def test_a_low_score_of_a_blurred_photo_is_unsure_and_names_it(tiny_verifier, portraits, hopper, tmp_path):
+def test_a_low_score_of_a_blurred_photo_is_unsure_and_names_it(dlib_verifier, portraits, hopper, tmp_path):
     hopper.filter(ImageFilter.GaussianBlur(8)).save(blurred := tmp_path / "blurred.png")
     pair = portraits / "collins.png", blurred
     for result in (
-        tiny_verifier.verify(*pair, explain=tmp_path / "why.png"),
-        *tiny_verifier.verify_many([pair]),
+        dlib_verifier.verify(*pair, explain=tmp_path / "why.png"),
+        *dlib_verifier.verify_many([pair]),
     ):
         assert result.probability < 0.5 and (result.verdict, result.same, bool(result)) == (
             "unsure",

@@ -58,8 +58,8 @@ def test_a_missing_or_cut_file_is_named(folder, name, share_left):
 
 
 def test_a_newer_format_is_refused(folder):
-    (folder / "model.json").write_text(json.dumps({"format_version": 3}))
-    with pytest.raises(ModelError, match="newer format 3; upgrade"):
+    (folder / "model.json").write_text(json.dumps({"format_version": 4}))
+    with pytest.raises(ModelError, match="newer format 4; upgrade"):
         Hybrid.from_preset(folder)
 
 

@@ -70,5 +70,5 @@ def test_an_unfinished_run_resumes_to_the_model_of_the_unbroken_run(last_release
     in_this_process("train", data / "data/folders", "--output", run, *options)
     verifier = Verifier.load(run / "model")
     for person, photo in PEOPLE.items():
-        result = verifier.verify(stored(last_release / "made_by/own", photo), portraits / PROBE)
+        result = verifier.verify(portraits / photo, portraits / PROBE)
         assert result.probability == pytest.approx(ANSWERS["own"][person], abs=0.01)

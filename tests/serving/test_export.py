@@ -95,7 +95,7 @@ def test_a_poor_face_is_unsure_and_a_tiny_one_refused_as_in_the_verifier(
     session, verifier, portraits, hopper
 ):
     other = (portraits / "collins.png").read_bytes()
-    small, tiny = (encoded(shrunk(verifier, hopper, pixels)) for pixels in (43, 28))
+    small, tiny = (encoded(shrunk(verifier, hopper, pixels)) for pixels in (46, 28))
     answer = session.on_pairs([(other, encoded(hopper)), (other, small), (tiny, other)], "explain")
     assert list(answer["verdict"]) == [b"different", b"unsure", b""]
     assert list(answer["weaknesses"][1]) == [b"", b"too small"]

@@ -123,7 +123,7 @@ def test_two_photos_dropped_at_once(page, portraits):
 
 def test_a_poor_face_gives_unsure_with_its_photo_and_its_flaw(page, hopper, portraits, tiny_verifier):
     choose(page, "a", (portraits / "collins.png").read_bytes())
-    choose(page, "b", encoded(shrunk(tiny_verifier, hopper, 43)))
+    choose(page, "b", encoded(shrunk(tiny_verifier, hopper, 46)))
     expect(page.locator("#verdict")).to_have_text("Unsure")
     expect(page.locator("#detail")).to_contain_text("the face in Photo B is too small")
 

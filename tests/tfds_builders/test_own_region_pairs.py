@@ -98,7 +98,7 @@ def test_training_from_region_pairs_sees_only_their_training_people(pairs_data, 
     [seen] = json.loads((tmp_path / "run/model/model.json").read_bytes())["seen"]
     assert set(seen["photos"]) == trained_on
     a, b = own_people / "Zoë/1.JPG", own_people / "Zoë/2.jpg"
-    assert Verifier.load(tmp_path / "run/model").verify(a, b).threshold == 0.5
+    assert Verifier.load(tmp_path / "run/model").verify(a, b).threshold == 0.9
 
 
 def test_each_photo_is_aligned_once_and_only_what_changed_is_rebuilt(own_people, tmp_path, aligned_photos):

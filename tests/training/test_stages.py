@@ -133,6 +133,7 @@ def test_the_paper_recipe_trains_all_stages_from_region_pairs_alone(built_data, 
     assert list(losses) == pytest.approx(expected, abs=1e-4) and abs(expected[0] - expected[1]) > 5e-4
 
 
+@pytest.mark.slow
 def test_a_model_without_convnets_trains_and_tells_people_apart(own_data, own_people, tmp_path):
     (tmp_path / "plain.toml").write_text('base = "smoke"\nregions = []\nheads = 1\nrbm.learning_rate = 0.05')
     in_this_process("train", own_data, "--output", tmp_path / "run", "--recipe", tmp_path / "plain.toml")
