@@ -130,6 +130,7 @@ class Identification:
         probability: That the face is that person or, for an unknown face, the nearest one who is left.
         flaw: Why the face is too poor to compare, or None.
         threshold: The probability above which a face got a name.
+        weakness: As a Face has it. A poor face is often unknown.
     """
 
     person: str | None
@@ -138,6 +139,7 @@ class Identification:
     flaw: str | None
     threshold: float
     model: str
+    weakness: str | None = None
 
     def __bool__(self) -> bool:
         return self.person is not None

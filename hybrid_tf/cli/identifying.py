@@ -150,7 +150,12 @@ def identify(
 def _grounds(face: Identification) -> str:
     if face.flaw:
         return f"the face is {face.flaw}"
-    return f"{'probability' if face.person else 'the nearest person has probability'} {face.probability:.4f}"
+    if face.person:
+        return f"probability {face.probability:.4f}"
+    weakness = f"; the face is {face.weakness}" if face.weakness else ""
+    return (
+        f"the nearest person has probability {face.probability:.4f}, and needs {face.threshold:.4f}{weakness}"
+    )
 
 
 def _in_words(photo: Path, faces: list[Identification]) -> str:

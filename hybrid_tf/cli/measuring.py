@@ -110,11 +110,11 @@ def _in_words(result: "Evaluation") -> str:
         f"false accepts  {result.false_accepts}",
         f"false rejects  {result.false_rejects}",
         f"failed         {result.failed} (counted as wrong)",
-        f"verdicts       same above {verdicts.threshold:.4g}",
-        f"  false accepts  {share(verdicts.false_accept_rate)} of strangers; "
-        f"{share(verdicts.unsure_impostors)} are unsure",
-        f"  false rejects  {share(verdicts.false_reject_rate)} of matches, "
-        f"with the {share(verdicts.unsure_matches)} that are unsure",
+        f"verdicts       at a threshold of {verdicts.threshold:.4g}",
+        f"  on strangers {share(verdicts.false_accept_rate)} wrongly same, "
+        f"and {share(verdicts.unsure_impostors)} unsure",
+        f"  on matches   {share(verdicts.false_reject_rate)} wrongly not same, "
+        f"including {share(verdicts.unsure_matches)} unsure",
         f"model          {result.model}",
     ]
     if result.label_column:

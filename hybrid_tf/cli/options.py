@@ -43,7 +43,8 @@ Far = Annotated[
     float | None,
     typer.Option(
         metavar="RATE",
-        help="False-accept rate for a pair, such as 0.01. It holds for look-alikes too.",
+        help="False-accept rate for a pair, such as 0.01. It holds for look-alikes too. "
+        "By default the model's own threshold decides.",
     ),
 ]
 Threshold = Annotated[

@@ -22,4 +22,6 @@ def graded(quality: float, worst_flaw: str) -> dict[str, Any]:
 
 
 def advice_on(flaw: str | None) -> str:
-    return "give a closer or a larger photo" if flaw == TOO_SMALL else "give a clearer photo"
+    if flaw == TOO_SMALL:
+        return f"give a closer or a larger photo, with a face {LIMITS[flaw][1]:.0f} pixels high or more"
+    return "give a clearer photo"

@@ -14,7 +14,7 @@ from hybrid_tf.verdict import Result
 
 _HEADLINES_AND_COLOURS = {
     "same": ("Same person", "#1c62a8"),
-    "unsure": ("Unsure", "#946200"),
+    "unsure": ("Unsure", "#e89c00"),
     "different": ("Different people", "#b3312b"),
 }
 _LINE_LENGTH = 120

@@ -183,7 +183,11 @@ class Gallery:
         found = []
         for number, face in enumerate(faces):
             person, probability = answers.get(number, (None, 0.0))
-            found.append(Identification(person, probability, face.box, face.flaw, threshold, scorer.name))
+            found.append(
+                Identification(
+                    person, probability, face.box, face.flaw, threshold, scorer.name, face.weakness
+                )
+            )
         return Identifications(found, caveat if encoded else None)
 
     def check_rate(self, far: float | None) -> None:

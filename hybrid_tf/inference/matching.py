@@ -31,7 +31,7 @@ def best_matches(scorer: Scorer, photos: Sequence[Candidates], threshold: float)
             needed = threshold_for_best_of(scorer.info, len(pairs), threshold, ceiling(scorer, a, b))
         faces = replace(a.face, pixels=None), replace(b.face, pixels=None)
         verdict = verdict_on(probability, needed, faces)
-        reason = why_unsure(scorer.info, faces, names) if verdict == "unsure" else None
+        reason = why_unsure(scorer.info, probability, faces, names) if verdict == "unsure" else None
         yield Result(probability, verdict, needed, faces, scorer.name, reason)
 
 

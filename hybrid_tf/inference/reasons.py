@@ -4,12 +4,20 @@ from collections.abc import Sequence
 
 from hybrid_tf.faces.flaws import advice_on
 from hybrid_tf.inference.subjects import name_or_place
+from hybrid_tf.inference.thresholds import is_same
 from hybrid_tf.model.info import ModelInfo
 from hybrid_tf.verdict import Face
 
 
-def why_unsure(info: ModelInfo, faces: Sequence[Face], names: Sequence[str]) -> str:
+def why_unsure(info: ModelInfo, probability: float, faces: Sequence[Face], names: Sequence[str]) -> str:
     """`names` are the two photos', and empty where one has none."""
+    strict = (
+        f" The pair passes the model's own threshold of {info.threshold:.4f}, but a stricter one applies."
+    )
+    return _cause(info, faces, names) + (strict if is_same(probability, info.threshold) else "")
+
+
+def _cause(info: ModelInfo, faces: Sequence[Face], names: Sequence[str]) -> str:
     poor = [
         f"the face in {name_or_place(name, position)} is {face.weakness}"
         for position, (face, name) in enumerate(zip(faces, names, strict=True))

@@ -80,7 +80,9 @@ def verifying_routes(verifier: Verifier, default_threshold: float, queue: WorkQu
         result = verifier.verify(*faces, far=far, threshold=threshold)
         if result.reason:  # The faces have lost their photos' names.
             names = [photo_name(upload.filename or "") for upload in (a, b)]
-            result = replace(result, reason=why_unsure(verifier.info, result.faces, names))
+            result = replace(
+                result, reason=why_unsure(verifier.info, result.probability, result.faces, names)
+            )
         verdict = Comparison(**asdict(result))
         if explain:
             why = explanation.explain(verifier.scorer, result, faces)

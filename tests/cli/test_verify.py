@@ -43,6 +43,7 @@ def test_an_unsure_pair_exits_with_1_and_says_what_would_help(portraits, tiny_fo
     done = in_this_process("verify", *photos, "--model", tiny_folder, "--threshold", 1, expect=1)
     verdict, reason = done.stdout.splitlines()
     assert verdict.startswith("unsure (") and "cannot tell" in reason and "try other photos" in reason
+    assert "a stricter one applies" in reason
 
 
 def test_the_best_match_in_a_group_is_named_and_explained(portraits, group_photo, tiny_folder, tmp_path):

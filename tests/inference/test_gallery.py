@@ -92,9 +92,8 @@ def test_every_face_is_answered_and_nobody_is_named_twice(gallery, albums, portr
         3: bob,
     }
     [poor] = gallery.identify(portraits / "hopper_blurred.png")
-    assert (poor.person, poor.flaw) == (None, "too blurred") and gallery.identify(
-        portraits / "wall.png"
-    ) == []
+    assert (poor.person, poor.flaw, poor.weakness) == (None, "too blurred", "too blurred")
+    assert gallery.identify(portraits / "wall.png") == []
 
 
 def test_of_a_group_the_face_that_agrees_is_taken_or_none(gallery, albums):
