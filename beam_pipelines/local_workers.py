@@ -1,6 +1,7 @@
 """Mending Beam's local runner. This leans on its internals, which is why setup.py bounds Beam's version."""
 
 import os
+import platform
 import shlex
 import sys
 import threading
@@ -23,13 +24,18 @@ def prepare_local_workers() -> None:
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 
 
+def quoted_for_the_shell(path: str) -> str:
+    """cmd.exe knows no single quotes, and no path on Windows holds a double one."""
+    return f'"{path}"' if platform.system() == "Windows" else shlex.quote(path)
+
+
 class _WatchedWorker(worker_handlers.SubprocessSdkWorkerHandler):
     """Beam gives Python's path to a shell unquoted, and waits for ever on a worker that has died."""
 
     def start_worker(self) -> None:
         command = self._worker_command_line.decode()
         if command.startswith(f"{sys.executable} "):
-            command = shlex.quote(sys.executable) + command.removeprefix(sys.executable)
+            command = quoted_for_the_shell(sys.executable) + command.removeprefix(sys.executable)
         worker = local_job_service.SubprocessSdkWorker(
             command.encode(), self.control_address, self.provision_info, self.worker_id
         )

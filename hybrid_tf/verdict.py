@@ -52,12 +52,12 @@ class Face:
     pixels: InitVar[Aligned | None] = None
 
     def __post_init__(self, pixels: Aligned | None) -> None:
-        vars(self)["_aligned"] = pixels
+        vars(self)["pixels"] = pixels  # Where `dataclasses.replace` looks.
 
     @property
     def aligned(self) -> Aligned | None:
         """The `image` and `landmarks` that a Hybrid takes. The faces of a Result have none."""
-        return vars(self).get("_aligned")
+        return vars(self).get("pixels")
 
 
 @dataclass(frozen=True)

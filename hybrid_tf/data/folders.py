@@ -10,8 +10,18 @@ from hybrid_tf.data.collection import Collection, LabelledPhoto, Reject
 from hybrid_tf.errors import HybridTFError, PhotoError
 from hybrid_tf.faces.photos import check_header, has_photo_suffix
 
-# Where archivers and file servers keep their thumbnails.
-_SYSTEM_FOLDERS = ("__MACOSX", "@eaDir")
+# Where archivers, file servers and Windows keep thumbnails, deleted files and snapshots.
+_SYSTEM_FOLDERS = {
+    "__macosx",
+    "@eadir",
+    "#recycle",
+    "@recycle",
+    "$recycle.bin",
+    "recycler",
+    "#snapshot",
+    "@recently-snapshot",
+    "system volume information",
+}
 _MAX_NOTES = 10
 
 
@@ -48,7 +58,7 @@ def photos_under(folder: Path) -> Listing:
                     unfollowed[here] = first
                     folders.clear()
                     continue
-                folders[:] = [name for name in folders if name[0] != "." and name not in _SYSTEM_FOLDERS]
+                folders[:] = [name for name in folders if not _is_hidden(name)]
                 links += [here / name for name in folders if (here / name).is_symlink()]
                 for path in (here / name for name in names):
                     if _is_photo(path):
@@ -59,6 +69,10 @@ def photos_under(folder: Path) -> Listing:
                         unfollowed[path] = None
         waiting = links
     return Listing(sorted(photos), strays, unfollowed)
+
+
+def _is_hidden(folder_name: str) -> bool:
+    return folder_name.startswith(".") or folder_name.casefold() in _SYSTEM_FOLDERS
 
 
 def _real(path: Path) -> Path:
@@ -108,7 +122,7 @@ def read_folders(source: Path, may_be_one_person: bool = False) -> Collection:
         )
     # An emptied folder still names a person. One that only links to another's photos does not.
     linking = {_person(link, top) for link in listing.unfollowed} - {_person(path, top) for path in paths}
-    people = {path.name for path in top.glob("[!.]*/")} - linking
+    people = {path.name for path in top.glob("*/") if not _is_hidden(path.name)} - linking
     collection = Collection.of(source, "folders", entries, filter(None, people))
     if not collection.photos:
         if any(source.glob("hybrid_*/faces/*/dataset_info.json")):
@@ -118,8 +132,11 @@ def read_folders(source: Path, may_be_one_person: bool = False) -> Collection:
             "a manifest's CSV file, CelebA's folder or LFW's"
         )
     notes = [*_folder_link_notes(listing, top), *_photo_link_notes(paths, top)]
+    for name in sorted(people - {_person(path, top) for path in paths}):
+        if any((top / name).glob("[!.]*")):
+            notes.append(f"Passed over {top / name}: none of its files is a photo that can be read.")
     if more := len(notes[_MAX_NOTES:]):
-        notes[_MAX_NOTES:] = [f"There are {more:,} more such links."]
+        notes[_MAX_NOTES:] = [f"There are {more:,} more such links and folders."]
     return replace(collection, strays=listing.strays, notes=tuple(notes))
 
 

@@ -14,6 +14,7 @@ from typing import IO
 import numpy as np
 import pillow_heif
 from PIL import Image, ImageFile, UnidentifiedImageError
+from PIL.ExifTags import Base as Tag
 
 from hybrid_tf.errors import PhotoError
 from hybrid_tf.faces.pixels import array_pixels, file_pixels, image_pixels
@@ -31,6 +32,7 @@ _SUFFIX = re.compile(r"\.(jpe?g|jfif|png|webp|hei[cf]|avif|tiff?|bmp|p[gpn]m|gif
 _URL = re.compile(r"(^|/)(https?|ftp|file|gs|s3):/", re.IGNORECASE)
 _DATA_URI = re.compile(r"(^|/)data:[\w/+.=-]*[;,]", re.IGNORECASE)
 _MAX_NAME, _SHORTENED_NAME = 300, 60
+_PREVIEW = 1
 
 
 def has_photo_suffix(name: str) -> bool:
@@ -170,7 +172,12 @@ def _content(file: IO[bytes], name: str) -> bytearray:
 
 def _open_image(file: IO[bytes], name: str) -> Image.Image:
     pillow_heif.register_heif_opener()
-    return _checked_image(Image.open(file, formats=_FORMATS), name)
+    image = Image.open(file, formats=_FORMATS)
+    tags = getattr(image, "tag_v2", {})
+    # Most RAW formats are TIFFs whose first picture is a small preview, and that is all that Pillow reads.
+    if Tag.DNGVersion in tags or tags.get(Tag.NewSubfileType) == _PREVIEW:
+        raise PhotoError(f"{name}: is a camera's RAW file, or holds a preview first; export it as a JPEG")
+    return _checked_image(image, name)
 
 
 def _checked_image(image: Image.Image, name: str) -> Image.Image:

@@ -5,7 +5,7 @@ import threading
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,10 @@ from hybrid_tf.inference.template import Template
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"HyTF")
 MAX_NAME_LENGTH = 200
+# They come with text that is copied from a page. The joiners stay, because some scripts spell with them.
+_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\ufeff"))
+# Letters and symbols that draw nothing.
+_BLANK = "\u115f\u1160\u2800\u3164\uffa0_"
 _WAIT_SECONDS = 60
 _ROWS_PER_CHUNK = 4_096
 _TABLES = (
@@ -53,13 +57,21 @@ class Person(NamedTuple):
 
 def checked_name(name: object) -> str:
     """A person's name as it is stored."""
-    if not (isinstance(name, str) and person_key(name)):
+    if not (
+        isinstance(name, str) and any(unicodedata.category(x)[0] in "LNPS" and x not in _BLANK for x in name)
+    ):
         raise HybridTFError(f"name {name!r}: is empty, or not text; give the person's name")
     if len(name) > MAX_NAME_LENGTH or any(unicodedata.category(x) in ("Cc", "Cs", "Zl", "Zp") for x in name):
         raise HybridTFError(
             f"name {name[:MAX_NAME_LENGTH]!r}: give up to {MAX_NAME_LENGTH} characters on one line"
         )
-    return unicodedata.normalize("NFC", name).strip()
+    return unicodedata.normalize("NFC", name.translate(_INVISIBLE)).strip()
+
+
+def sqlite_address(path: PurePath) -> str:
+    """SQLite takes no host in a URI, so a Windows share's server goes into the path."""
+    uri = path.as_uri()
+    return f"{uri if uri.startswith('file:///') else uri.replace('//', '////', 1)}?mode=rw"
 
 
 class GalleryFile:
@@ -70,12 +82,17 @@ class GalleryFile:
     """
 
     def __init__(self, path: Path, model: ModelRecord | None = None) -> None:
-        self.path, self._address = path, f"{path.absolute().as_uri()}?mode=rw"
+        self.path, self._address = path, sqlite_address(path.absolute())
         # SQLite's own waiting is by sleeping, and is not fair.
         self._writer = threading.Lock()
         if model and not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch(mode=0o600)
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.touch(mode=0o600)
+            except OSError as error:
+                raise GalleryError(
+                    f"{path}: cannot be created ({error.strerror}); choose a folder that you may write to"
+                ) from None
         if path.is_dir():
             raise self._not_a_gallery()
         if not path.is_file():
@@ -179,7 +196,7 @@ class GalleryFile:
     def forget(self, names: Sequence[str]) -> None:
         """Forgets all of them or, where one is not enrolled, none."""
         with self._transaction(writes=True) as database:
-            for key, name in {person_key(checked_name(name)): name for name in names}.items():
+            for key, name in {_key_to_forget(database, name): name for name in names}.items():
                 if not database.execute("DELETE FROM people WHERE key = ?", (key,)).rowcount:
                     raise NotEnrolledError(
                         f"{name}: is not enrolled, so nobody was forgotten; check the list of people"
@@ -210,6 +227,14 @@ class GalleryFile:
                 joined = np.frombuffer(b"".join(vectors), "<f4")
                 take(np.array(numbers), joined.reshape(len(numbers), len(joined) // len(numbers)))
         return now
+
+
+def _key_to_forget(database: sqlite3.Connection, name: str) -> str:
+    """An earlier release stored names with their invisible characters."""
+    as_given = person_key(name) if isinstance(name, str) else ""
+    query = "SELECT 1 FROM people WHERE key = ?"
+    is_stored = database.execute(query, (as_given.encode(errors="replace").decode(),)).fetchone()
+    return as_given if is_stored else person_key(checked_name(name))
 
 
 def _person(database: sqlite3.Connection, number: int, most_templates: int) -> Person | None:

@@ -73,5 +73,5 @@ def write_model_folder(folder: Path, info: ModelInfo, weights: Weights) -> None:
     with staged(folder) as draft:
         info.write(draft)
         write_arrays(draft / WEIGHTS_FILE, weights)
-        if names:
+        if folder.exists():  # Windows renames onto no folder, not even an empty one.
             shutil.move(folder, draft.with_name(f"{draft.name}.replaced"))

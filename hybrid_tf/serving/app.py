@@ -1,6 +1,7 @@
 """The web application of `hybrid-tf serve`: its routes, its page, and the form of its errors."""
 
 import asyncio
+import mimetypes
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -53,8 +54,15 @@ def create_app(
     signatures = serving_routes(EmbeddedModel(verifier, threshold), queue)
     for prefix in PREFIXES:
         app.include_router(signatures, prefix=prefix)
-    app.mount("/page", StaticFiles(directory=_PAGE))
+    app.mount("/page", page_files())
     return app
+
+
+def page_files() -> StaticFiles:
+    # Windows's registry often calls a script plain text, and a browser then refuses to run it.
+    for suffix, kind in {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}.items():
+        mimetypes.add_type(kind, suffix)
+    return StaticFiles(directory=_PAGE)
 
 
 def _guarded(app: ASGIApp, access: Access) -> ASGIApp:

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import io
+import sys
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -11,9 +12,13 @@ from fastapi import APIRouter, Request, Response, UploadFile
 from fastapi.routing import APIRoute
 from PIL import Image
 from pydantic import BaseModel
+from starlette.formparsers import MultiPartParser
 from starlette.types import Message
 
 from hybrid_tf.serving.work_queue import WorkQueue
+
+# Otherwise a photo above 1 MiB is written to a temporary file. The queue limits a request's size.
+MultiPartParser.spool_max_size = sys.maxsize
 
 
 class Error(BaseModel):

@@ -46,6 +46,24 @@ def test_folders_with_strays_nesting_and_accents(tmp_path):
     assert collection.rejects == (Reject("all/loose.jpg", "in no person's folder"),)
 
 
+def test_recycle_bins_are_nobody_and_a_folder_without_a_photo_is_reported(tmp_path):
+    bins = ["#recycle/1.jpg", "@Recycle/1.jpg", "$RECYCLE.BIN/S-1/1.jpg", "Ann/$Recycle.Bin/2.jpg"]
+    collection = read_collection(
+        write(tmp_path, ["Ann/1.jpg", "Bo/1.jpg", "Cy/1.cr3", "Di/.DS_Store", *bins])
+    )
+    assert labels(collection) == {"Ann/1.jpg": "Ann", "Bo/1.jpg": "Bo"}
+    assert collection.people == {"Ann", "Bo", "Cy", "Di"}
+    [note] = collection.notes
+    assert note.startswith(f"Passed over {tmp_path / 'Cy'}: none of its files is a photo")
+
+
+def test_a_spreadsheets_error_value_is_nobody(tmp_path):
+    values = ["#N/A", "#REF!", "#NAME?", "#NV", "NULL", "Nan", "#12"]
+    collection = manifest(tmp_path, "".join(f"{number}.jpg,{value}\n" for number, value in enumerate(values)))
+    assert set(labels(collection).values()) == {"Nan", "#12"}
+    assert collection.rejects[0].reason == "line 1 has #N/A in place of a person"
+
+
 def test_a_name_that_is_not_utf_8_is_rejected(tmp_path):
     collection = read_collection(write(tmp_path, ["a/1.jpg", os.fsdecode(b"b/\xe9.jpg")]))
     assert (
@@ -88,6 +106,9 @@ def test_the_fingerprint_follows_bytes_and_labels(tmp_path):
     "text",
     [
         "path,person\na/1.jpg,Lee\nb 2.PNG,Zoë\n",
+        "photo,member id,name,photo id\na/1.jpg,4,Lee,1\nb 2.PNG,9,Zoë,2\n",
+        "photo,person,surname\na/1.jpg,Lee,x\nb 2.PNG,Zoë,y\n",
+        "photo,label,date\na/1.jpg,Lee,2020-01-02\nb 2.PNG,Zoë,\n",
         "a/1.jpg\tLee\nb 2.PNG\tZoë",
         "\ufeffOur people;;\r\n\r\nNo;Person;File name\r\n1;Lee;a\\1.jpg\r\n;;\r\n2;Zoë;b 2.PNG\r\n",
         'Name, Image, Date\nLee, a/1.jpg, "1,2"\nName, Image, Date\nZoë, b 2.PNG,\n',
@@ -117,6 +138,13 @@ def test_landmarks_give_a_box_and_bad_rows_are_rejected_with_their_line(tmp_path
         ("1.jpg\n2.jpg", "no column is headed 'person'"),
         ("1.jpg,a,b", "no column is headed 'person'"),
         ("path,name,label\n1.jpg,a,b", "which column holds the person"),
+        ("photo,Pupil,Label\n1.jpg,Ann,front\n2.jpg,Bo,front", "the person, Label or Pupil"),
+        ("photo,Full name,Subject\n1.jpg,Ann,Art", "the person, Subject or Full name"),
+        ("photo,Name,Family name\n1.jpg,Jo,Lee\n2.jpg,Jo,Wu", "the person, Name or Family name"),
+        ("photo,StaffID,name\n1.jpg,4,Jo Lee\n2.jpg,9,jo lee", "the person, name or StaffID"),
+        ("path,person\n1.jpg,Lee, Ann\n2.jpg,Lee, Bo", "line 2 has more cells than the header"),
+        ("person,path\nLee, Ann,1.jpg\nLee, Bo,2.jpg", "line 2 has more cells than the header"),
+        ("name,photo,second photo\nAnn,1.jpg,\nBo,2.jpg,3.jpg\nCy,4.jpg,", "line 3 names several photos"),
         ("1.jpg,2.jpg,1", "several photos"),
         ("path,person,Nose X (px)\n1.jpg,a,3", "no column left_eye_x"),
         ("path,person\n1.jpg,a\nperson,path\nb,2.jpg", "line 3 heads the columns in another order"),

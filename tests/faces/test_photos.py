@@ -167,3 +167,11 @@ def test_a_file_above_64_mib_is_refused_unread(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1e6
+
+
+@pytest.mark.parametrize("tags", [{50706: b"\1\4\0\0"}, {254: 1}], ids=["DNG", "a maker's own"])
+def test_a_raw_file_is_refused_and_not_read_as_its_preview(hopper, tags, tmp_path):
+    hopper.resize((160, 120)).save(tmp_path / "raw", "TIFF", tiffinfo=tags)
+    for photo in (tmp_path / "raw", Image.open(tmp_path / "raw")):
+        with pytest.raises(PhotoError, match=r"RAW file.*export it as a JPEG"):
+            read_photo(photo, "raw")

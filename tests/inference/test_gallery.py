@@ -132,11 +132,27 @@ def test_names_stay_text(gallery, templates):
     names = ["李 小龍", "Zoë", "محمد", "x'); DROP TABLE people; --", "007", "<b>%_"]
     gallery.enroll_people({name: each[0] for name, each in zip(names, templates.values(), strict=False)})
     assert [gallery.identify(each[0])[0].person for each in list(templates.values())[:6]] == names
-    for bad in ("", " _ ", "two\nlines", "\x1b[2J", "\udc80", "x" * 201, None):
+    for bad in ("", " _ ", "\u200b", "\u3164\u200d", "two\nlines", "\x1b[2J", "\udc80", "x" * 201, None):
         with pytest.raises(HybridTFError, match="name"):
             gallery.enroll(bad, [])
     gallery.forget("ZOE\u0308")
     assert sorted(gallery.people()) == sorted(set(names) - {"Zoë"})
+
+
+def test_an_invisible_character_makes_no_second_person_and_a_stored_one_can_be_forgotten(
+    gallery, templates, tmp_path
+):
+    first, second, third = next(iter(templates.values()))
+    gallery.enroll_people({"Ann Lee": first, "Ann\u200b Lee\u200e": second})
+    assert gallery.people() == {"Ann Lee": 2}
+    GalleryFile(tmp_path / "club.db").add("Ann Lee\u200b", {b"photo": third}, lambda _: third.vector)
+    gallery.forget("Ann Lee\u200b")
+    assert gallery.people() == {"Ann Lee": 2}
+
+
+def test_a_gallery_that_cannot_be_created_says_why(dlib_verifier, portraits):
+    with pytest.raises(GalleryError, match=r"club\.db: cannot be created"):
+        Gallery.open(portraits / "hopper.jpg/club.db", dlib_verifier)
 
 
 def test_forgetting_erases_the_bytes_and_other_readers_notice(gallery, dlib_verifier, templates, tmp_path):

@@ -88,6 +88,10 @@ def test_a_photo_without_a_face_has_none_to_detect_or_encode(tiny_verifier, port
         tiny_verifier.encode(portraits / "wall.png")
 
 
+def test_a_changed_copy_of_a_face_keeps_its_image(template):
+    assert dataclasses.replace(template.face, count=2).aligned is template.face.aligned is not None
+
+
 def test_a_result_holds_no_pixels(tiny_verifier, template):
     result = tiny_verifier.verify(template, template)
     assert len(pickle.dumps(result)) < 1000 and json.loads(json.dumps(dataclasses.asdict(result)))["same"]

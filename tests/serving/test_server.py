@@ -7,7 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 import numpy as np
+import psutil
 import pytest
+import requests
 
 from hybrid_tf import Template, Verifier
 from hybrid_tf.faces.detector import find_faces
@@ -224,3 +226,16 @@ def test_the_rest_client(server, portraits):
 
 def test_a_taken_port_is_named(server):
     assert "choose another --port" in refusal("serve", "--port", urlsplit(server).port)
+
+
+def test_a_large_upload_needs_no_disk(server, hopper):
+    [process] = (child for child in psutil.Process().children() if "--max-body" in child.cmdline())
+    usual = process.rlimit(psutil.RLIMIT_FSIZE)
+    process.rlimit(psutil.RLIMIT_FSIZE, (0, usual[1]))
+    try:
+        answer = requests.post(
+            f"{server}v1/detect", files={"photo": encoded(hopper.resize((768, 900)), "BMP")}
+        )
+    finally:
+        process.rlimit(psutil.RLIMIT_FSIZE, usual)
+    assert len(answer.json()["faces"]) == 1
