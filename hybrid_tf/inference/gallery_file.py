@@ -43,8 +43,11 @@ class ModelRecord(NamedTuple):
 
 
 class Counters(NamedTuple):
+    """`outside_changes` are those of other programs. Any of them may have replaced the whole file."""
+
     revision: int
     erasures: int
+    outside_changes: int = 0
 
 
 class Person(NamedTuple):
@@ -85,6 +88,8 @@ class GalleryFile:
         self.path, self._address = path, sqlite_address(path.absolute())
         # SQLite's own waiting is by sleeping, and is not fair.
         self._writer = threading.Lock()
+        self._fingerprint: str | None = None
+        self._last_seen, self._outside_changes = tuple[int, ...](), 0
         if model and not path.exists():
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
@@ -111,6 +116,7 @@ class GalleryFile:
                 raise GalleryError(f"{path}: has the newer format {version}; upgrade hybrid-tf")
             fingerprint, name, source = database.execute("SELECT * FROM model").fetchone()
         self.model = ModelRecord(fingerprint, name, source and source.decode(errors="surrogateescape"))
+        self._fingerprint = fingerprint
 
     def _not_a_gallery(self) -> GalleryError:
         return GalleryError(f"{self.path}: not a gallery; give the gallery's file first, such as club.db")
@@ -152,8 +158,25 @@ class GalleryFile:
     def _transaction(self, writes: bool = False) -> Iterator[sqlite3.Connection]:
         with self._writer if writes else threading.Lock(), self._connection() as database:
             database.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+            if self._fingerprint:
+                self._check_file(database)
             yield database
             database.execute("COMMIT")
+            if writes:
+                self._last_seen = self._stamp()
+
+    def _check_file(self, database: sqlite3.Connection) -> None:
+        if database.execute("SELECT fingerprint FROM model").fetchone() != (self._fingerprint,):
+            raise GalleryError(f"{self.path}: was replaced by another model's gallery; open it again")
+        if (stamp := self._stamp()) != self._last_seen:
+            self._last_seen, self._outside_changes = stamp, self._outside_changes + 1
+
+    def _stamp(self) -> tuple[int, ...]:
+        try:
+            status = self.path.stat()
+        except OSError:  # It is being replaced.
+            return ()
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
     def people(self) -> dict[str, int]:
         """Everyone's number of photos, by name."""
@@ -217,8 +240,9 @@ class GalleryFile:
     ) -> Counters:
         """Gives `take` the numbers and vectors of those who changed, or of all after calling `restart`."""
         with self._transaction() as database:
-            now, since = Counters(*database.execute("SELECT * FROM counters").fetchone()), known.revision
-            if now.erasures != known.erasures or now.revision < since:
+            revision, erasures = database.execute("SELECT * FROM counters").fetchone()
+            now, since = Counters(revision, erasures, self._outside_changes), known.revision
+            if now[1:] != known[1:] or now.revision < since:
                 restart()
                 since = 0
             rows = database.execute("SELECT id, vector FROM people WHERE revision > ?", (since,))

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -15,7 +16,7 @@ from hybrid_tf import Gallery, GalleryError, HybridTFError, NotEnrolledError, Ve
 from hybrid_tf.inference.gallery_file import GalleryFile
 from hybrid_tf.inference.pooling import probabilities, stand_ins
 from hybrid_tf.model.calibration import Calibration
-from tests.support import in_this_process, refusal, with_info
+from tests.support import ROOT, in_this_process, refusal, run, with_info
 
 # Enrolls one template under new names until it is stopped, and prints each name once that is saved.
 WRITER = """
@@ -210,6 +211,35 @@ def test_other_files_and_other_models_are_refused_unchanged(gallery, dlib_verifi
         with pytest.raises(GalleryError, match=cause):
             Gallery.open(tmp_path / name, dlib_verifier)
         assert (tmp_path / name).read_bytes() == before
+
+
+@pytest.mark.parametrize("how", [shutil.copyfile, shutil.move])
+def test_a_file_that_is_replaced_while_open_is_followed(how, gallery, dlib_verifier, templates, tmp_path):
+    people = list(templates.items())
+    gallery.enroll_people(dict(people[:9]))
+    assert gallery.identify(people[0][1][0])[0]
+    Gallery.open(tmp_path / "new.db", dlib_verifier).enroll_people(dict(people[9:18]))
+    how(tmp_path / "new.db", tmp_path / "club.db")
+    given = [gallery.identify(each[0])[0].person for _, each in people[:18]]
+    assert given == [None] * 9 + [name for name, _ in people[9:18]]
+
+
+def test_another_models_file_in_its_place_is_never_written_to(gallery, tiny_verifier, templates, tmp_path):
+    Gallery.open(tmp_path / "new.db", tiny_verifier)
+    before = (tmp_path / "new.db").replace(tmp_path / "club.db").read_bytes()
+    [face, *_] = next(iter(templates.values()))
+    for call in (lambda: gallery.enroll("Ann", face), lambda: gallery.identify(face)):
+        with pytest.raises(GalleryError, match="replaced by another model's gallery"):
+            call()
+    assert (tmp_path / "club.db").read_bytes() == before
+
+
+def test_a_backup_made_as_the_docs_say_has_everyone(gallery, dlib_verifier, templates, tmp_path):
+    gallery.enroll_people(dict(list(templates.items())[:2]))
+    [script] = re.findall(r'python -c "(.*)"', (ROOT / "docs/identifying.md").read_text())
+    run(sys.executable, "-c", script, cwd=tmp_path)
+    assert Gallery.open(tmp_path / "backup.db", dlib_verifier).people() == gallery.people()
+    assert (tmp_path / "backup.db").stat().st_mode & 0o077 == 0
 
 
 def test_kills_and_a_full_disk_lose_nobody_and_readers_go_on(gallery, templates, tmp_path):
