@@ -39,10 +39,12 @@ class Writer:
     def prelu(self, x, channels):
         return self("PRelu", x, self.rng.uniform(0, 0.5, (channels, 1, 1)))
 
-    def save(self, path):
+    def save(self, path, also=()):
+        """`also` names further outputs."""
         chips = helper.make_tensor_value_info("chips", onnx.TensorProto.FLOAT, ["N", 3, self.side, self.side])
-        output = helper.make_tensor_value_info(self.nodes[-1].output[0], onnx.TensorProto.FLOAT, None)
-        graph = helper.make_graph(self.nodes, "embedder", [chips], [output], self.tensors)
+        names = *also, self.nodes[-1].output[0]
+        outputs = [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in names]
+        graph = helper.make_graph(self.nodes, "embedder", [chips], outputs, self.tensors)
         onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8), path)
         return path
 

@@ -22,6 +22,8 @@ from hybrid_tf.data.output_folder import check_apart, check_reports_are_ours
 from hybrid_tf.data.sampling import DEFAULT_SAMPLE_PAIRS
 from hybrid_tf.data.sources import read_collection
 from hybrid_tf.errors import HybridTFError
+from hybrid_tf.model.embedders import dlib_file
+from hybrid_tf.model.embedders.graph import Channels, PixelRange
 from hybrid_tf.model.embedders.sources import read_embedder
 from hybrid_tf.model.info import ModelInfo
 from hybrid_tf.model.presets import model_folder
@@ -122,6 +124,13 @@ def train(
             "hf://OWNER/REPOSITORY/FILE.onnx, or dlib_resnet.",
         ),
     ] = None,
+    channels: Annotated[
+        Channels, typer.Option(metavar="ORDER", help="What the ONNX file takes: rgb or bgr.")
+    ] = "rgb",
+    pixel_range: Annotated[
+        PixelRange | None,
+        typer.Option(metavar="RANGE", help="What the ONNX file takes: -1..1, 0..1 or 0..255."),
+    ] = None,
     part: Annotated[
         str | None, typer.Option(metavar="I/N", help="Train only this machine's part of stage 1.")
     ] = None,
@@ -140,6 +149,8 @@ def train(
         raise HybridTFError(
             f"--embedder {embedder}: needs a recipe with an identity signal, and no --from; leave those out"
         )
+    if (channels != "rgb" or pixel_range) and embedder in (None, dlib_file.NAME):
+        raise HybridTFError("--channels and --pixel-range: describe an ONNX file; add --embedder FILE.onnx")
     if recipe == "embedder" and not (embedder or parent):
         raise HybridTFError("--recipe embedder: needs a network; add --embedder dlib_resnet, or an ONNX file")
     if parent:
@@ -147,7 +158,7 @@ def train(
     elif recipe == "adapt":
         raise HybridTFError("--recipe adapt: needs a model to start from; add --from bundled")
     share = _parse_part(part) if part else None
-    pretrained = read_embedder(embedder) if embedder else None
+    pretrained = read_embedder(embedder, channels, pixel_range) if embedder else None
     start_with_train_extra()
     from hybrid_tf.data.prepared import PreparedData
     from hybrid_tf.training import train as training
@@ -157,7 +168,7 @@ def train(
 
     strategy = choose_strategy(devices)
     run = Run(output, PreparedData.find(data), settings, seed, parent, pretrained).as_started()
-    check_embedder(run, embedder)
+    check_embedder(run, embedder, channels)
     run.claim_folder()
     _say(f"Training with the {settings.name} recipe on {run.data.folder}")
     if run.recipe.augmentation and run.data.config != "faces":

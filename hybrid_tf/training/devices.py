@@ -31,5 +31,12 @@ def is_one_cpu(strategy: tf.distribute.Strategy) -> bool:
 
 
 def has_fast_bfloat16() -> bool:
-    """Without instructions for it, a processor computes bfloat16 slower than float32."""
-    return _CPU_INFO.exists() and "avx512_bf16" in _CPU_INFO.read_text()
+    """Without instructions for it, a processor computes bfloat16 slower than float32.
+
+    Where there is a GPU, that does the training, and the processor's instructions say nothing of it.
+    """
+    return (
+        not tf.config.list_physical_devices("GPU")
+        and _CPU_INFO.exists()
+        and "avx512_bf16" in _CPU_INFO.read_text()
+    )

@@ -9,7 +9,7 @@ from hybrid_tf.data.sampling import first_photos, repeated_people
 from hybrid_tf.data.split import FaceSplit
 from hybrid_tf.errors import ModelError
 from hybrid_tf.model.embedders import dlib_file
-from hybrid_tf.model.embedders.graph import Pretrained
+from hybrid_tf.model.embedders.graph import PIXEL_RANGES, Channels, Pretrained
 from hybrid_tf.model.embedders.network import EmbedderNetwork
 from hybrid_tf.training.run import Run
 
@@ -18,21 +18,22 @@ _MIN_ACCURACY = 0.8
 # Another input must separate the pairs better by this share over the root of the number of people. That is
 # twice what chance does. The wrong channel order costs dlib's network only 6%, so few people cannot show it.
 _CHANCE = 0.3
-# The mean and the scale of each.
-_RANGES = {"-1 to 1": (127.5, 1 / 127.5), "0 to 255": (0.0, 1.0), "0 to 1": (0.0, 1 / 255)}
 
 
-def check_embedder(run: Run, source: str | None) -> None:
+def check_embedder(run: Run, source: str | None, channels: Channels) -> None:
     """A run that has begun has passed already."""
     if not run.architecture.embedder or (run.folder / "run.json").exists():
         return
     if not isinstance(split := run.data.split("convnet"), FaceSplit):
         raise ModelError(f"{run.data.folder}: an embedder needs whole faces; prepare them with --only faces")
     if run.pretrained and source != dlib_file.NAME:
-        check_input(run.pretrained, split, source)
+        check_input(run.pretrained, split, source, channels)
 
 
-def check_input(pretrained: Pretrained, split: FaceSplit, source: str | None) -> None:
+def check_input(
+    pretrained: Pretrained, split: FaceSplit, source: str | None, channels: Channels = "rgb"
+) -> None:
+    """`pretrained` was read for input in the order `channels`."""
     embedder = pretrained.embedder
     network = EmbedderNetwork(embedder).with_weights(pretrained.weights)
     repeated = repeated_people(split.people)
@@ -44,26 +45,32 @@ def check_input(pretrained: Pretrained, split: FaceSplit, source: str | None) ->
     )
 
     def measure(order: str, span: str) -> tuple[float, float]:
-        (mean, scale), step = _RANGES[span], 1 if order == "RGB" else -1
+        (mean, scale), step = PIXEL_RANGES[span], 1 if order == channels else -1
         # Evenly, because without AVX-512 oneDNN takes seconds over a batch of one.
         batches = np.array_split(chips[..., ::step], math.ceil(len(chips) / _BATCH_SIZE))
         embeddings = np.concatenate([embed((each.astype(np.float32) - mean) * scale) for each in batches])
         return _accuracy_and_separation(embeddings, split.people[faces])
 
-    ours = "RGB", next(name for name, each in _RANGES.items() if each == (embedder.mean[0], embedder.scale))
-    measured = {("RGB", span): measure("RGB", span) for span in _RANGES}
+    ours = channels, next(x for x, each in PIXEL_RANGES.items() if each == (embedder.mean[0], embedder.scale))
+    measured: dict[tuple[str, str], tuple[float, float]] = {
+        (channels, span): measure(channels, span) for span in PIXEL_RANGES
+    }
     _, span = max(measured, key=lambda each: measured[each][1])
-    measured["BGR", span] = measure("BGR", span)
+    measured[channels[::-1], span] = measure(channels[::-1], span)
     clearly = 1 + _CHANCE / len(np.unique(split.people[faces])) ** 0.5
     best = max(measured, key=lambda each: measured[each][1])
-    found = f"{source}: gets {measured[ours][0]:.1%} of pairs right with {' from '.join(ours)}"
+    found = f"{source}: gets {measured[ours][0]:.1%} of pairs right with {_in_words(*ours)}"
     if measured[best][0] >= _MIN_ACCURACY and measured[best][1] > clearly * measured[ours][1]:
         raise ModelError(
-            f"{found}, and tells people apart better with {' from '.join(best)} ({measured[best][0]:.1%}); "
-            "export it to take RGB from -1 to 1, or to start by scaling RGB from 0 to 255"
+            f"{found}, and tells people apart better with {_in_words(*best)} ({measured[best][0]:.1%}); "
+            f"pass --channels {best[0]} --pixel-range={best[1]}"
         )
     if measured[ours][0] < _MIN_ACCURACY:
         raise ModelError(f"{found}; give a face embedder that takes such input, or check the labels")
+
+
+def _in_words(channels: str, pixel_range: str) -> str:
+    return f"{channels.upper()} from {pixel_range.replace('..', ' to ')}"
 
 
 def _accuracy_and_separation(embeddings: np.ndarray, people: np.ndarray) -> tuple[float, float]:

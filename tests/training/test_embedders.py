@@ -39,8 +39,10 @@ def evaluation(people, model):
 
 
 def test_an_onnx_file_makes_a_model_folder_that_needs_nothing_else(train, dlib_weights, own_people, tmp_path):
-    path = onnx_graphs.dlib_resnet(dlib_weights).save(tmp_path / "net.onnx")
-    moved = shutil.move(train("--embedder", path), tmp_path / "moved")
+    path = onnx_graphs.dlib_resnet(dlib_weights, order=slice(None, None, -1)).save(tmp_path / "net.onnx")
+    moved = shutil.move(
+        train("--embedder", path, "--channels", "bgr", "--pixel-range=-1..1"), tmp_path / "moved"
+    )
     with pytest.raises(HybridTFError, match=r"different settings \(embedder\)"):
         train("--embedder", onnx_graphs.iresnet().save(path))
     path.unlink()
@@ -64,7 +66,7 @@ def test_enough_people_show_the_wrong_channel_order(lfw, dlib_weights, tmp_path)
     photos = [photo for album in lfw.photos.values() if len(album) == 2 for photo in album][:160]
     split = FaceSplit(np.array([photo.parent.name for photo in photos]), *aligned_photos(photos)[1:])
     path = onnx_graphs.dlib_resnet(dlib_weights, order=slice(None, None, -1)).save(tmp_path / "net.onnx")
-    with pytest.raises(ModelError, match="better with BGR from -1 to 1"):
+    with pytest.raises(ModelError, match=r"better with BGR from -1 to 1.*pass --channels bgr"):
         check_input(read_embedder(str(path)), split, "net.onnx")
 
 

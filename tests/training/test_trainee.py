@@ -5,6 +5,7 @@ import pytest
 
 from hybrid_tf.model.architecture import Contrast, networks_for
 from hybrid_tf.model.convnet import ConvNet
+from hybrid_tf.training.devices import has_fast_bfloat16
 from hybrid_tf.training.trainee import Trainee
 from tests.recipes import TINY_FAST
 
@@ -53,3 +54,11 @@ def test_another_place_takes_the_first_three_layers_with_their_cells_averaged():
         is_taken = name[:2] in ("L1", "L3", "L5")
         expected = source[name].numpy().mean(axis=(0, 1)) if is_taken else before[name]
         np.testing.assert_allclose(weight.numpy(), np.broadcast_to(expected, weight.shape), atol=1e-6)
+
+
+@pytest.mark.parametrize("gpus", [[], ["GPU:0"]])
+def test_a_processors_bfloat16_is_not_taken_for_a_gpus(gpus, tmp_path, monkeypatch):
+    (tmp_path / "cpuinfo").write_text("flags: avx512_bf16")
+    monkeypatch.setattr("hybrid_tf.training.devices._CPU_INFO", tmp_path / "cpuinfo")
+    monkeypatch.setattr("tensorflow.config.list_physical_devices", lambda _: gpus)
+    assert has_fast_bfloat16() != bool(gpus)

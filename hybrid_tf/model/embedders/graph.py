@@ -24,6 +24,10 @@ Operation = Literal[
     "pad",
     "flatten",
 ]
+Channels = Literal["rgb", "bgr"]
+PixelRange = Literal["-1..1", "0..255", "0..1"]
+# The mean and the scale that give each.
+PIXEL_RANGES = {"-1..1": (127.5, 1 / 127.5), "0..255": (0.0, 1.0), "0..1": (0.0, 1 / 255)}
 # Top, left, bottom and right.
 Pads = tuple[int, int, int, int]
 NO_PADS = (0, 0, 0, 0)
@@ -60,7 +64,7 @@ class Embedder:
 
     Attributes:
         name: "dlib_resnet", or the name of its ONNX file.
-        sha256: That of the file that it was read from.
+        sha256: That of the files that it was read from, and of any input that the user chose.
     """
 
     name: str

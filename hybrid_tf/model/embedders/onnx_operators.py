@@ -20,7 +20,7 @@ OPERATORS = frozenset().union(
 
 def tensor_values(tensor: Any) -> np.ndarray:
     if tensor.data_location == onnx.TensorProto.EXTERNAL:
-        raise ValueError("it keeps weights in other files, which are not read")
+        raise ValueError("it keeps an operator's constant in another file")
     return onnx.numpy_helper.to_array(tensor)
 
 

@@ -86,8 +86,9 @@ def test_a_file_is_taken_only_whole_and_a_full_disk_leaves_none(host, tmp_path):
 def test_an_onnx_file_comes_from_the_hub(host, tmp_path):
     host.content = onnx_graphs.iresnet().save(tmp_path / "net.onnx").read_bytes()
     script = (
-        "from hybrid_tf.model.embedders.sources import *; print(read_embedder('hf://a/b/c/d.onnx')[0].sha256)"
+        "from hybrid_tf.model.embedders.sources import *; read_embedder('hf://a/b@v2/e.onnx');"
+        "print(read_embedder('hf://a/b/c/d.onnx')[0].sha256)"
     )
     done = run(sys.executable, "-c", script, HF_ENDPOINT=host.address, HF_HOME=str(tmp_path / "hub"))
     assert done.stdout.strip() == hashlib.sha256(host.content).hexdigest()
-    assert "/a/b/resolve/main/c/d.onnx" in host.paths
+    assert {"/a/b/resolve/main/c/d.onnx", "/a/b/resolve/v2/e.onnx"} <= set(host.paths)
