@@ -70,6 +70,7 @@ setup(
         "pillow>=12",
         "pillow-heif>=1.5",
         "platformdirs",
+        "pooch",
         "pydantic>=2",
         "rich",
         "tensorflow>=2.22",

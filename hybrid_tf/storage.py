@@ -16,12 +16,13 @@ import platformdirs
 
 from hybrid_tf.errors import HybridTFError
 
+CACHE_VARIABLE = "HYBRID_TF_CACHE"
 _DRAFT_PREFIX, _DRAFT_LOCK = ".incomplete-", ".being-written"
 _NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
 def cache_folder() -> Path:
-    return platformdirs.user_cache_path("hybrid-tf")
+    return Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_path("hybrid-tf"))
 
 
 @contextmanager

@@ -89,6 +89,7 @@ def cache(tmp_path_factory):
     """No test uses the user's cache folder, or downloads dlib's weights from their maker."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MPLCONFIGDIR", matplotlib.get_cachedir())
+        patch.delenv("HYBRID_TF_CACHE", raising=False)
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         copy_dlib_file(packaged_file())
         yield

@@ -12,7 +12,7 @@ from hybrid_tf.errors import TemplateError
 from hybrid_tf.faces.alignment import FACES_SPEC
 from hybrid_tf.faces.regions import Images, crop_regions
 from hybrid_tf.inference.fast_features import fast_features
-from hybrid_tf.inference.template import Template
+from hybrid_tf.inference.template import MAX_VALUE, Template
 from hybrid_tf.model.folder import encoder_fingerprint
 from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.model.presets import model_name
@@ -80,7 +80,7 @@ class Scorer:
         if (
             lacks_pixels
             or template.vector.shape != (self.dimensions,)
-            or not np.isfinite(template.vector).all()
+            or not (np.abs(template.vector) < MAX_VALUE).all()
         ):
             raise TemplateError(f"{name}: is a damaged template; restore it, or encode its photo again")
 

@@ -14,6 +14,8 @@ from hybrid_tf.verdict import Aligned, Face
 FORMAT_VERSION = 2
 # Format 1 does not say what is wrong with a poor face.
 UNNAMED_WEAKNESS = "unclear"
+# No model makes a larger number, and far larger ones would overflow in scoring.
+MAX_VALUE = 1e6
 MAGIC = b"hybridtf"
 # The magic, the format version, the encoder's fingerprint, and the length of the vector.
 HEADER = struct.Struct("<8sH32sI")

@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from hybrid_tf.inference.scorer import Scorer
-from hybrid_tf.inference.template import ALIGNED_FIELDS, FACE_FIELDS, FORMAT_VERSION, HEADER, MAGIC
+from hybrid_tf.inference.template import ALIGNED_FIELDS, FACE_FIELDS, FORMAT_VERSION, HEADER, MAGIC, MAX_VALUE
 from hybrid_tf.serving.binary import as_text, has, length, part
 from hybrid_tf.serving.decoding import first_fault
 from hybrid_tf.serving.signatures import DAMAGED_TEMPLATE, FACE, LANDMARKS, NO_TEMPLATE, OTHER_TEMPLATE
@@ -56,7 +56,7 @@ def unpack(scorer: Scorer, template: tf.Tensor) -> tuple[tf.Tensor, dict[str, tf
             DAMAGED_TEMPLATE,
         ),
         (~tf.reduce_any([has(template, 0, each) for each in headers]), OTHER_TEMPLATE),
-        ((length(template) != expected) | ~tf.reduce_all(tf.math.is_finite(vector)), DAMAGED_TEMPLATE),
+        ((length(template) != expected) | ~tf.reduce_all(tf.abs(vector) < MAX_VALUE), DAMAGED_TEMPLATE),
     )
     pixels = {"face": tf.reshape(face, FACE.shape), "landmarks": tf.reshape(landmarks, LANDMARKS.shape)}
     return fault, {"vector": vector, "quality": quality, **pixels}

@@ -50,6 +50,12 @@ def test_a_changed_or_cut_template_is_refused(template, place, change):
             Template.from_bytes(damaged)
 
 
+@pytest.mark.parametrize("factor", [np.nan, 1e30])
+def test_a_vector_that_no_model_makes_is_refused(tiny_verifier, template, factor):
+    with pytest.raises(TemplateError, match="damaged template"):
+        tiny_verifier.verify(template, dataclasses.replace(template, vector=template.vector * factor))
+
+
 def test_a_newer_format_says_to_upgrade(template):
     with pytest.raises(TemplateError, match=r"newer format 3.*upgrade"):
         Template.from_bytes(b"hybridtf\3" + template.to_bytes()[9:])

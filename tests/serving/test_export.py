@@ -151,14 +151,15 @@ def test_templates_are_the_same_in_the_graph_and_in_python(session, verifier, dl
         second[:9]: "template_b: damaged template",
         second[:100] + bytes([second[100] ^ 1]) + second[101:]: "template_b: damaged template",
         replace(ours, vector=ours.vector * np.nan).to_bytes(): "template_b: damaged template",
+        replace(ours, vector=ours.vector * 1e30).to_bytes(): "template_b: damaged template",
         dlib_verifier.encode(photos[1]).to_bytes(): "template_b: another model's template",
     }
     # NumPy's own strings would lose zeros at their ends.
     compared = session(
-        "compare", template_a=np.array([first] * 7, object), template_b=np.array([*others], object)
+        "compare", template_a=np.array([first] * 8, object), template_b=np.array([*others], object)
     )
     assert [status.decode() for status in compared["status"]] == list(others.values())
-    expected = [verifier.verify(*photos[:2]).probability] * 2 + [-1] * 5
+    expected = [verifier.verify(*photos[:2]).probability] * 2 + [-1] * 6
     assert compared["probability"] == pytest.approx(expected, rel=0.01)
 
 

@@ -2,14 +2,14 @@
 
 import bz2
 import hashlib
-import http.client
 import io
-import urllib.request
+import os
 from pathlib import Path
+from typing import Any
 
 from hybrid_tf.errors import ModelError
-from hybrid_tf.progress import progress_bar
-from hybrid_tf.storage import cache_folder, staged
+from hybrid_tf.progress import Bar, progress_bar
+from hybrid_tf.storage import CACHE_VARIABLE, cache_folder, staged
 
 NAME = "dlib_resnet"
 FILE_NAME = "dlib_face_recognition_resnet_model_v1.dat"
@@ -28,7 +28,7 @@ def cached_path() -> Path:
 def dlib_file() -> bytes:
     """The file's bytes. It is downloaded where the cache has no sound copy."""
     path = cached_path()
-    if path.is_file() and _is_sound(content := path.read_bytes()):
+    if os.access(path, os.R_OK) and _is_sound(content := path.read_bytes()):
         return content
     return _store(_download(), ADDRESS)
 
@@ -47,18 +47,28 @@ def _by_hand() -> str:
     return f"get {ADDRESS} another way, and run: hybrid-tf fetch {NAME} --from FILE"
 
 
+class _Download(io.BytesIO):
+    """Shows its progress, and ends where it outgrows the file."""
+
+    def __init__(self, bar: Bar) -> None:
+        self._bar = bar
+
+    def write(self, chunk: Any) -> int:
+        if self.tell() > _BYTES:
+            raise OSError("the answer is too long")
+        self._bar.advance(len(chunk))
+        return super().write(chunk)
+
+
 def _download() -> bytes:
-    content = io.BytesIO()
+    import pooch  # Slow to import. It brings its own certificates, which some builds of Python lack.
+
     try:
-        with urllib.request.urlopen(ADDRESS, timeout=_TIMEOUT_SECONDS) as response:
-            with progress_bar(f"Downloading {NAME}", response.length or _BYTES) as bar:
-                while content.tell() <= _BYTES and (chunk := response.read(1 << 16)):
-                    bar.advance(content.write(chunk))
-            if response.length and content.tell() <= _BYTES:
-                raise ConnectionError("the download was cut off")
-    except (OSError, http.client.HTTPException) as error:
-        cause = getattr(error, "reason", error)
-        raise ModelError(f"{NAME}: its weights cannot be downloaded ({cause}); {_by_hand()}") from None
+        with progress_bar(f"Downloading {NAME}", _BYTES) as bar:
+            downloader = pooch.HTTPDownloader(chunk_size=1 << 16, timeout=_TIMEOUT_SECONDS)
+            downloader(ADDRESS, content := _Download(bar), None)
+    except OSError as error:
+        raise ModelError(f"{NAME}: its weights cannot be downloaded ({error}); {_by_hand()}") from None
     return content.getvalue()
 
 
@@ -69,6 +79,11 @@ def _store(content: bytes, source: object) -> bytes:
         content = b""
     if not _is_sound(content):
         raise ModelError(f"{source}: has the wrong checksum for {NAME}'s weights; {_by_hand()}")
-    with staged(cached_path()) as draft:
-        draft.write_bytes(content)
+    try:
+        with staged(cached_path()) as draft:
+            draft.write_bytes(content)
+    except OSError as error:
+        raise ModelError(
+            f"{cached_path()}: {error.strerror}; set {CACHE_VARIABLE} to a folder that you may write to"
+        ) from None
     return content

@@ -42,7 +42,7 @@ def host(tmp_path, monkeypatch):
         server.content, server.cut, server.paths = b"", 0, []
         server.address = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+        monkeypatch.setenv("HYBRID_TF_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setattr(dlib_file, "ADDRESS", f"{server.address}/weights.dat.bz2")
         yield server
@@ -61,7 +61,12 @@ def test_the_first_use_downloads_once_and_a_damaged_copy_is_replaced(host, packe
 
 @pytest.mark.parametrize(
     ("fault", "cause"),
-    [("other", "wrong checksum"), ("flipped", "wrong checksum"), ("cut", "cut off"), ("gone", "Not Found")],
+    [
+        ("other", "wrong checksum"),
+        ("flipped", "wrong checksum"),
+        ("cut", "IncompleteRead"),
+        ("gone", "Not Found"),
+    ],
 )
 def test_a_failed_download_says_what_to_do_and_leaves_no_file(host, packed, fault, cause):
     contents = {"other": bz2.compress(b"other"), "flipped": packed[:99] + b"?" + packed[100:], "cut": packed}
@@ -81,6 +86,12 @@ def test_a_file_is_taken_only_whole_and_a_full_disk_leaves_none(host, tmp_path):
     assert not list(cache_folder().glob("*"))
     in_this_process(*command)
     assert dlib_file.dlib_file() == packaged_file().read_bytes() and not host.paths
+
+
+def test_a_cache_that_cannot_be_written_names_the_setting_that_moves_it(host, tmp_path):
+    (tmp_path / "cache").touch()
+    with pytest.raises(ModelError, match="set HYBRID_TF_CACHE to a folder"):
+        dlib_file.copy_dlib_file(packaged_file())
 
 
 def test_an_onnx_file_comes_from_the_hub(host, tmp_path):
