@@ -121,7 +121,8 @@ def read_folders(source: Path, may_be_one_person: bool = False) -> Collection:
             LabelledPhoto(str(path), name, parts[0]) if parts[1:] else Reject(name, "in no person's folder")
         )
     # An emptied folder still names a person. One that only links to another's photos does not.
-    linking = {_person(link, top) for link in listing.unfollowed} - {_person(path, top) for path in paths}
+    with_photos = {_person(path, top) for path in paths}
+    linking = {_person(link, top) for link in listing.unfollowed} - with_photos
     people = {path.name for path in top.glob("*/") if not _is_hidden(path.name)} - linking
     collection = Collection.of(source, "folders", entries, filter(None, people))
     if not collection.photos:
@@ -132,7 +133,7 @@ def read_folders(source: Path, may_be_one_person: bool = False) -> Collection:
             "a manifest's CSV file, CelebA's folder or LFW's"
         )
     notes = [*_folder_link_notes(listing, top), *_photo_link_notes(paths, top)]
-    for name in sorted(people - {_person(path, top) for path in paths}):
+    for name in sorted(people - with_photos):
         if any((top / name).glob("[!.]*")):
             notes.append(f"Passed over {top / name}: none of its files is a photo that can be read.")
     if more := len(notes[_MAX_NOTES:]):

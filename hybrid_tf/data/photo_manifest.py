@@ -45,9 +45,9 @@ def read_manifest(path: Path, root: str | None = None) -> Collection:
 def _columns(table: PhotoTable) -> _Columns:
     path = table.path
     for row in table.rows:
-        if len(photo_columns(row)) > 1:
+        if len(photos := photo_columns(row)) > 1:
             raise HybridTFError(f"{path}: line {row.line} names several photos; {_HOW_TO_WRITE}")
-        if table.header.cells and photo_columns(row) and any(row.cells[len(table.header.cells) :]):
+        if table.header.cells and photos and any(row.cells[len(table.header.cells) :]):
             raise HybridTFError(
                 f"{path}: line {row.line} has more cells than the header; "
                 "put quotes around a name with a comma, or give every column a heading"
@@ -81,17 +81,18 @@ def _person_column(table: PhotoTable) -> int:
 def _is_rival(table: PhotoTable, column: int, chosen: int) -> bool:
     """Whether a column may hold the real name, the rest of the name, or an id that tells namesakes apart."""
     heading = table.header.cell(column).casefold()
-    rows = [row for row in table.rows if photo_columns(row) and row.cell(column)]
     if _OF_A_PHOTO.search(heading):
         return False
     if "name" in heading:
         return True
-    if heading_key(table.header.cell(chosen)) in _VAGUE_HEADINGS and any(
-        row.cell(column)[0].isalpha() for row in rows
-    ):
+    is_vague, may_be_id = heading_key(table.header.cell(chosen)) in _VAGUE_HEADINGS, _ID.search(heading)
+    if not (is_vague or may_be_id):
+        return False
+    rows = [row for row in table.rows if row.cell(column) and photo_columns(row)]
+    if is_vague and any(row.cell(column)[0].isalpha() for row in rows):
         return True
     ids = {(person_key(row.cell(chosen)), row.cell(column)) for row in rows}
-    is_an_id = _ID.search(heading) and len({value for _, value in ids}) == len(ids)
+    is_an_id = may_be_id and len({value for _, value in ids}) == len(ids)
     return bool(is_an_id) and len({name for name, _ in ids}) < len(ids)
 
 

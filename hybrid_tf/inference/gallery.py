@@ -122,7 +122,7 @@ class Gallery:
         person = self._file.person(outcomes[0][0].person) if is_new else None
         for outcome, key in outcomes:
             if outcome.status == "enrolled" and person and (face := person.templates.get(key)):
-                threshold = self._threshold(None, face).value
+                threshold = self._threshold(self._index.size(), None, face).value
                 rivals = [
                     (probability, name)
                     for probability, name in self._candidates(face)
@@ -173,10 +173,11 @@ class Gallery:
         else:
             encoded = scorer.encode([faces[number] for number in clear]) if clear else []
         templates = dict(zip(clear, encoded, strict=True))
-        caveat = None
+        people, caveat = self._index.size(), None
         if threshold is None:
-            threshold, caveat = self._threshold(far, *encoded)
-            threshold = self._raised_for_own_people(threshold, far or GALLERY.default_far, encoded)
+            threshold, caveat = self._threshold(people, far, *encoded)
+            usual = (far or GALLERY.default_far) / max(people, 1)
+            threshold = self._raised_for_own_people(threshold, usual, encoded)
 
         candidates = [(*x, number) for number, face in templates.items() for x in self._candidates(face)]
         answers = _one_face_per_person(candidates, threshold)
@@ -193,19 +194,21 @@ class Gallery:
     def check_rate(self, far: float | None) -> None:
         """Raises what `identify` would for this rate."""
         if far is not None:
-            self._threshold(far)
+            self._threshold(self._index.size(), far)
 
-    def _threshold(self, far: float | None, *faces: Template) -> SearchThreshold:
+    def _threshold(self, people: int, far: float | None, *faces: Template) -> SearchThreshold:
         scorer = self._verifier.scorer
         highest = functools.partial(ceiling, scorer, *faces) if faces else lambda: 1.0
-        return threshold_for_search(scorer.info, self._index.size(), GALLERY, far, highest)
+        return threshold_for_search(scorer.info, people, GALLERY, far, highest)
 
-    def _raised_for_own_people(self, threshold: float, far: float, faces: Sequence[Template]) -> float:
-        """Higher, where the enrolled people are more alike than the calibration expects."""
+    def _raised_for_own_people(self, threshold: float, usual: float, faces: Sequence[Template]) -> float:
+        """Higher, where the enrolled people are more alike than the calibration expects.
+
+        `usual` is the rate for one comparison that `threshold` was placed for.
+        """
         scorer = self._verifier.scorer
         if not (faces and (calibration := scorer.info.among_random_strangers)):
             return threshold
-        usual = far / max(self._index.size(), 1)
         if (rate := self._index.own_scores().rate_to_ask(calibration, usual, threshold)) == usual:
             return threshold
         highest = 1.0 if calibration.supports(rate) else ceiling(scorer, *faces)

@@ -43,8 +43,7 @@ class GalleryIndex:
             return len(self._rows)
 
     def own_scores(self) -> OwnScores:
-        """Of a sample of the people. They are scored again only after a change."""
-        self.size()
+        """Of a sample of the people, as of the last `size`. They are scored again only after a change."""
         with self._lock:
             if not self._own or self._own[0] != self._known:
                 numbers = sorted(self._numbers)[:: math.ceil(len(self._numbers) / PEOPLE_SAMPLED) or 1]
@@ -53,8 +52,7 @@ class GalleryIndex:
             return self._own[1]
 
     def shortlist(self, vector: np.ndarray, length: int) -> list[int]:
-        """People's numbers. Without an identity signal, they are everyone's."""
-        self.size()
+        """People's numbers, as of the last `size`. Without an identity signal, they are everyone's."""
         with self._lock:
             if not self._signal or len(self._numbers) <= length:
                 return list(self._numbers)

@@ -47,8 +47,9 @@ class Scorer:
     """
 
     def __init__(self, model: Hybrid) -> None:
-        self.model, (self.info, self.fingerprint) = model, model.info_and_fingerprint()
-        self.encoder = encoder_fingerprint(model.architecture, model.stored_weights())
+        weights = model.stored_weights()
+        self.model, (self.info, self.fingerprint) = model, model.info_and_fingerprint(weights)
+        self.encoder = encoder_fingerprint(model.architecture, weights)
         former = (self.info.former_templates or {}).items()
         self.template_models = (self.encoder, *(old for old, encoder in former if encoder == self.encoder))
         self.source = model.source_of(self.fingerprint)

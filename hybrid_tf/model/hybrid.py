@@ -106,7 +106,7 @@ class Hybrid(keras.Model):
             weight.assign(np.asarray_chkfinite(weights[name].astype(np.float32)))
         weights = {name: weights[name] for name, _ in model.named_weights()}
         model._described = fingerprint_of(weights)
-        model._note_former_templates(weights)
+        model._note_former_templates(model._described, weights)
         model._loaded_from = (model._described, source) if source else None
         model.compile(keras.optimizers.Adam(_FINE_TUNING_RATE))
         return model
@@ -255,18 +255,19 @@ class Hybrid(keras.Model):
         """What is known of the present weights. Where they changed outside `fit`, that is next to nothing."""
         return self.info_and_fingerprint()[0]
 
-    def info_and_fingerprint(self) -> tuple[ModelInfo, str]:
-        """Both, from one pass over the weights."""
-        fingerprint = fingerprint_of(weights := self.stored_weights())
+    def info_and_fingerprint(self, weights: Weights | None = None) -> tuple[ModelInfo, str]:
+        """Both, from one pass over the weights. A caller that has the `stored_weights` passes them."""
+        weights = self.stored_weights() if weights is None else weights
+        fingerprint = fingerprint_of(weights)
         if self._described not in (None, fingerprint):
             self._info, self._described = self._info.after_fitting(UNKNOWN_PEOPLE), fingerprint
-        self._note_former_templates(weights)
+        self._note_former_templates(fingerprint, weights)
         return self._info, fingerprint
 
-    def _note_former_templates(self, weights: Weights) -> None:
+    def _note_former_templates(self, fingerprint: str, weights: Weights) -> None:
         """Completes the migration from format 2, whose templates name the hash of all the weights."""
         if self._info.former_templates is None:
-            former = {fingerprint_of(weights): encoder_fingerprint(self.architecture, weights)}
+            former = {fingerprint: encoder_fingerprint(self.architecture, weights)}
             self._info = replace(self._info, former_templates=former)
 
     def source_of(self, fingerprint: str) -> str | None:

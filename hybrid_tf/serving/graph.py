@@ -64,20 +64,18 @@ class Served(tf.Module):
         encoded = {"face": FACE, "landmarks": LANDMARKS, "vector": tf.TensorSpec([scorer.dimensions])}
         # Traced now, because saving would trace them again and store every network several times.
         self._from_file = _from_file.get_concrete_function()
-        self._encoded = _traced(self._encode_face, TEXT, FACE, LANDMARKS, _QUALITY)
+        self._encoded = _traced(self._encode_face, TEXT, FACE, LANDMARKS)
         self._compared = _traced(
             self._compare_faces, TEXT, *[encoded | {"status": TEXT, "quality": _QUALITY}] * 2
         )
 
-    def _encode_face(
-        self, status: tf.Tensor, face: tf.Tensor, landmarks: tf.Tensor, quality: tf.Tensor
-    ) -> Outputs:
+    def _encode_face(self, status: tf.Tensor, face: tf.Tensor, landmarks: tf.Tensor) -> Outputs:
         vector = tf.cond(
             status == OK,
             lambda: tf.reshape(self._scorer.embed(face[None], landmarks[None]), [self._scorer.dimensions]),
             lambda: tf.zeros(self._scorer.dimensions),
         )
-        return {"status": status, "face": face, "landmarks": landmarks, "vector": vector, "quality": quality}
+        return {"status": status, "face": face, "landmarks": landmarks, "vector": vector}
 
     def _compare_faces(self, name: tf.Tensor, a: Outputs, b: Outputs) -> Outputs:
         """The status calls the sides `name`_a and `name`_b."""
@@ -109,7 +107,7 @@ class Served(tf.Module):
         }
 
     def _with_vector(self, side: Outputs) -> Outputs:
-        return self._encoded(side["status"], side["face"], side["landmarks"], side["quality"])
+        return self._encoded(side["status"], side["face"], side["landmarks"]) | {"quality": side["quality"]}
 
     def explain(self, image_a: tf.Tensor, image_b: tf.Tensor) -> Outputs:
         a, b = self._from_file(image_a), self._from_file(image_b)
@@ -131,7 +129,7 @@ class Served(tf.Module):
         def side(face: tf.Tensor, landmarks: tf.Tensor) -> Outputs:
             fault, grade = face_fault(face, landmarks), _graded(face, tf.constant(UNKNOWN_BOX))
             status = tf.where(fault != "", fault, grade["status"])
-            return self._encoded(status, face, landmarks, grade["quality"])
+            return self._with_vector(grade | {"status": status, "face": face, "landmarks": landmarks})
 
         return self._compared(tf.constant("face"), side(*parts[:2]), side(*parts[2:]))
 
