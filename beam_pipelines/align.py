@@ -13,12 +13,13 @@ from apache_beam.io.filesystems import FileSystems
 from beam_pipelines.files import photo_bytes
 from beam_pipelines.runners import Job, count
 from hybrid_tf.data import records
-from hybrid_tf.data.collection import LabelledPhoto, Reject
 from hybrid_tf.errors import NoFaceError, PhotoError
 from hybrid_tf.faces.alignment import align_box
-from hybrid_tf.faces.detector import MIN_CONFIDENCE
 from hybrid_tf.faces.photos import read_photo
-from hybrid_tf.faces.selection import faces_in, select_faces
+from hybrid_tf.faces.resampling import as_planes
+from hybrid_tf.faces.selection import faces_in, no_face
+from hybrid_tf.faces.settings import MIN_CONFIDENCE
+from hybrid_tf.people.collection import LabelledPhoto, Reject
 
 Record = dict[str, Any]
 
@@ -29,10 +30,10 @@ _DOUBTFUL_CONFIDENCE = 0.8
 def align_photo(photo: LabelledPhoto, trust_box: bool = False) -> Record | Reject:
     """With `trust_box`, whatever lies in the photo's box is kept as its face: a protocol may name it."""
     try:
-        file = photo_bytes(photo.path, photo.name)
+        file = photo_bytes(photo.path)
         image, landmarks, confidence = _aligned(file, photo, trust_box)
     except PhotoError as error:
-        return Reject(photo.name, str(error).removeprefix(f"{photo.name}: "))
+        return Reject(photo.name, error.reason)
     count("photos_aligned")
     if confidence < _DOUBTFUL_CONFIDENCE:
         count("photos_doubtful")
@@ -43,22 +44,23 @@ def align_photo(photo: LabelledPhoto, trust_box: bool = False) -> Record | Rejec
         "fold": photo.fold,
         "image": image,
         "landmarks": landmarks,
-        "confidence": confidence,
+        "confidence": np.float32(confidence),
     }
 
 
-def _aligned(file: bytes, photo: LabelledPhoto, trust_box: bool) -> list[np.ndarray]:
+def _aligned(file: bytes, photo: LabelledPhoto, trust_box: bool) -> tuple[np.ndarray, np.ndarray, float]:
     if photo.box is None:
-        [found] = select_faces(faces_in(file, photo.name), "prominent", photo.name)
-        assert found.aligned
-        return [*found.aligned, np.array(found.confidence, np.float32)]
-    pixels, (left, top, right, bottom) = read_photo(file, photo.name), photo.box
+        for found in faces_in(file, only_first=True):
+            assert found.aligned
+            return *found.aligned, found.confidence
+        raise no_face()
+    pixels, (left, top, right, bottom) = read_photo(file), photo.box
     (height, width, _), side = pixels.shape, right - left
     if 1 < side < 4 * max(height, width) and 0 < left + right < 2 * width and 0 < top + bottom < 2 * height:
-        face = align_box(pixels, photo.box)
+        face = align_box(as_planes(pixels), np.array(photo.box, np.float32))
         if trust_box or face.confidence >= MIN_CONFIDENCE:
-            return [part.numpy() for part in (face.image, face.landmarks, face.confidence)]
-    raise NoFaceError(f"{photo.name}: no face at its landmarks; give them in the upright photo's pixels")
+            return face.image, face.landmarks, face.confidence
+    raise NoFaceError("no face at its landmarks", "give them in the upright photo's pixels", "no_face")
 
 
 def align_job(photos: Sequence[LabelledPhoto], output: str, trust_boxes: bool = False) -> Job:

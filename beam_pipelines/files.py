@@ -15,9 +15,9 @@ from apache_beam.io.filesystems import FileSystems
 from hybrid_tf.errors import HybridTFError, PhotoError
 from hybrid_tf.faces.photos import MAX_BYTES, as_photo_errors
 
-_HTTP_FAULTS: dict[object, str] = {
-    403: "may not be read; check its permissions",
-    404: "no such file; check the path",
+_HTTP_FAULTS: dict[object, tuple[str, str, str]] = {
+    403: ("may not be read", "check its permissions", "unreadable"),
+    404: ("no such file", "check the path", "missing"),
 }
 _this_thread = threading.local()
 
@@ -60,16 +60,16 @@ def _open(address: str) -> IO[bytes]:
     return _this_thread.s3.open(address)
 
 
-def photo_bytes(address: str, name: str) -> bytes:
+def photo_bytes(address: str) -> bytes:
     """At most a byte more than a photo may have."""
-    with as_photo_errors(name):
+    with as_photo_errors():
         try:
             with _open(address) as file:
                 return file.read(MAX_BYTES + 1)
         except Exception as error:
             # Any other failure of a cloud is left to the runner, which tries again.
-            if cause := _HTTP_FAULTS.get(getattr(error, "code", None)):
-                raise PhotoError(f"{name}: {cause}") from None
+            if fault := _HTTP_FAULTS.get(getattr(error, "code", None)):
+                raise PhotoError(*fault) from None
             raise
 
 
@@ -85,11 +85,13 @@ def download(address: str, folder: Path) -> Path:
 
 @contextmanager
 def local_copy(address: str, *names: str) -> Iterator[Path]:
-    """Of a file or, given `names`, of a folder with those files."""
+    """Of a file or, given `names`, of a folder with those of the files that it has."""
     if is_local(address):
         yield Path(address)
         return
     with tempfile.TemporaryDirectory() as scratch:
-        sources = [FileSystems.join(address, name) for name in names] or [address]
+        first, *others = [FileSystems.join(address, name) for name in names] or [address]
+        with remote_errors(address):
+            sources = [first, *filter(FileSystems.exists, others)]
         copies = [download(source, Path(scratch)) for source in sources]
         yield Path(scratch) if names else copies[0]

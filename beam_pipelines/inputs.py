@@ -8,10 +8,10 @@ from apache_beam.io.filesystems import FileSystems
 from beam_pipelines.files import absolute, is_local, local_copy
 from beam_pipelines.region_pairs import LabelledPair
 from beam_pipelines.score import NamedPhoto
-from hybrid_tf.data.collection import Collection, LabelledPhoto, Reject
-from hybrid_tf.data.pair_lists import ListedPair, read_labelled_list, read_pair_list
-from hybrid_tf.data.photo_manifest import read_manifest, within
-from hybrid_tf.data.sources import read_collection
+from hybrid_tf.people.collection import Collection, LabelledPhoto, Reject
+from hybrid_tf.people.pair_lists import ListedPair, read_labelled_list, read_pair_list
+from hybrid_tf.people.photo_manifest import read_manifest, within
+from hybrid_tf.people.sources import read_collection
 
 
 def read_photos(source: str, root: str | None) -> Collection:

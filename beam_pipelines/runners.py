@@ -15,11 +15,11 @@ from apache_beam.options.pipeline_options import PipelineOptions
 from beam_pipelines.files import is_local, matching
 from beam_pipelines.local_workers import prepare_local_workers
 from beam_pipelines.staging import remove_staged, source_of, stage
-from hybrid_tf.data.collection import REJECTS_FILE, Reject
-from hybrid_tf.data.tables import csv_line
 from hybrid_tf.errors import HybridTFError
-from hybrid_tf.runtime import usable_cores
+from hybrid_tf.people.collection import REJECTS_FILE, Reject
+from hybrid_tf.people.tables import csv_line
 from hybrid_tf.storage import make_private
+from hybrid_tf.threads import usable_cores
 
 # Each worker loads TensorFlow, and beyond this many the runner itself is the limit.
 _MAX_WORKERS = 8

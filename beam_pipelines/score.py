@@ -12,16 +12,14 @@ from beam_pipelines.files import is_local, local_copy, photo_bytes
 from beam_pipelines.pairing import once_per_photo, photo_uses
 from beam_pipelines.runners import Job, count
 from beam_pipelines.staging import staging_folder
-from hybrid_tf.data.collection import Reject
-from hybrid_tf.data.tables import csv_line
 from hybrid_tf.errors import PhotoError
-from hybrid_tf.faces.selection import usable_faces
-from hybrid_tf.inference.scorer import PAIR_BATCH_SIZE
+from hybrid_tf.inference.engine import PAIR_BATCH_SIZE
 from hybrid_tf.inference.template import Template
 from hybrid_tf.inference.verifier import Verifier
-from hybrid_tf.model.folder import MODEL_FILES
-from hybrid_tf.model.hybrid import Hybrid
-from hybrid_tf.model.presets import DEFAULT_PRESET
+from hybrid_tf.people.collection import Reject
+from hybrid_tf.people.tables import csv_line
+from hybrid_tf.presets.folder import MODEL_FILES, Preset
+from hybrid_tf.presets.names import DEFAULT_PRESET
 from hybrid_tf.verdict import Result, csv_cells
 
 _HEADER = "index,a,b,probability,same,verdict,reason"
@@ -44,7 +42,7 @@ def score_job(
     # Workers that write to a bucket may not see this machine's files. Each has the bundled model.
     if is_local(model) and not is_local(output) and model != DEFAULT_PRESET:
         with tempfile.TemporaryDirectory() as scratch:
-            Hybrid.from_preset(model).save_to_preset(folder := Path(scratch, "model"))
+            Preset.read(model).write(folder := Path(scratch, "model"))
             files, model = (
                 {name: (folder / name).read_bytes() for name in MODEL_FILES},
                 staging_folder(output),
@@ -74,11 +72,11 @@ class _Worker:
     def encode(self, photo: NamedPhoto) -> _Encoded:
         address, name = photo
         try:
-            [face] = usable_faces(photo_bytes(address, name), "prominent", name)
+            template = self._shared.acquire(self._load).encode(photo_bytes(address))
         except PhotoError as error:
-            return name, str(error)
+            return name, str(error.about(name))
         count("photos_aligned")
-        return name, self._shared.acquire(self._load).encode(face)
+        return name, template
 
     def compare(self, batch: list[tuple[int, list[_Encoded]]]) -> Iterator[str | Reject]:
         rows, templates = [], []

@@ -13,7 +13,7 @@ from PIL import Image, ImageFilter
 
 from benchmarks.options import LfwFolder
 from hybrid_tf.cli.main import run_command
-from hybrid_tf.data.lfw import TWICE_NAMED, Lfw
+from hybrid_tf.people.lfw import TWICE_NAMED, Lfw
 
 _PEOPLE, _MAX_PHOTOS = 40, 20
 _BLUR_RADIUS, _SIDE = 2.5, 100

@@ -10,10 +10,10 @@ import typer
 
 from benchmarks.options import Data
 from hybrid_tf.cli.main import run_command
-from hybrid_tf.data.sampling import first_photos, random_stream
+from hybrid_tf.people.sampling import first_photos, random_stream
 from hybrid_tf.evaluation.metrics import Roc
 from hybrid_tf.model.embedders.sources import read_embedder
-from hybrid_tf.model.recipe_files import read_recipe
+from hybrid_tf.recipes.files import read_recipe
 from hybrid_tf.runtime import start_tensorflow
 
 _PAIRS, _PHOTOS_PER_PERSON = 4_000, 3
@@ -30,7 +30,7 @@ def main(
     from hybrid_tf.data.augmentation import AugmentedSplit, Mix
     from hybrid_tf.data.prepared import PreparedData
     from hybrid_tf.data.split import FaceSplit
-    from hybrid_tf.inference.scorer import Scorer
+    from hybrid_tf.inference.engine import Engine
     from hybrid_tf.model.convnet import copy_weights
     from hybrid_tf.model.hybrid import Hybrid
     from hybrid_tf.training.identity_stage import train_identity
@@ -57,10 +57,10 @@ def main(
             shutil.copy(output / "alone/identity.npz", folder)
         train_identity(run, model)
         train_rbms(run, tf.distribute.get_strategy(), model)
-        scorer = Scorer(model)
-        vectors = scorer.vectors(faces.images, faces.landmarks) if vectors is None else vectors
+        engine = Engine(model)
+        vectors = engine.vectors(faces.images, faces.landmarks) if vectors is None else vectors
         for kind, pairs in trials.items():
-            batches = scorer.score_pairs(faces.images, faces.landmarks, pairs, vectors)
+            batches = engine.score_pairs(faces.images, faces.landmarks, pairs, vectors)
             scores = np.concatenate([each.probability for each in batches])
             roc, accuracy = Roc(pairs.same, scores), np.mean((scores > 0.5) == pairs.same)
             cells = f"{100 * accuracy:.2f} | {roc.area:.4f} | {100 * roc.equal_error_rate:.2f}"

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hybrid_tf.model.embedders.dlib_file import FILE_NAME
+from hybrid_tf.presets.dlib_file import FILE_NAME
 
 # The distance below which dlib calls two faces the same.
 DLIB_THRESHOLD = 0.6

@@ -10,10 +10,10 @@ import typer
 from benchmarks.options import LfwFolder
 from hybrid_tf.cli.main import run_command
 from hybrid_tf.cli.options import Model
-from hybrid_tf.data.lfw import Lfw
-from hybrid_tf.data.sampling import Pairs, draw_strangers, random_stream
+from hybrid_tf.people.lfw import Lfw
+from hybrid_tf.people.sampling import Pairs, draw_strangers, random_stream
 from hybrid_tf.faces.photos import read_photo
-from hybrid_tf.model.presets import BUNDLED_MODEL
+from hybrid_tf.presets.names import BUNDLED_MODEL
 from hybrid_tf.runtime import start_tensorflow
 
 _RATES = (None, 0.05, 0.01, 0.001, 0.0001)
@@ -57,13 +57,13 @@ def main(
     from hybrid_tf import Verifier
 
     verifier = Verifier.load(model)
-    scorer, (found, images, landmarks) = verifier.scorer, aligned_photos(photos + matches)
-    firsts, vectors = np.arange(len(photos), len(found), 2), scorer.vectors(images, landmarks)
+    engine, (found, images, landmarks) = verifier.engine, aligned_photos(photos + matches)
+    firsts, vectors = np.arange(len(photos), len(found), 2), engine.vectors(images, landmarks)
 
     def probabilities(some: Pairs) -> np.ndarray:
         """A pair that fails is wrong at any threshold."""
         scores = np.concatenate(
-            [each.probability for each in scorer.score_pairs(images, landmarks, some, vectors)]
+            [each.probability for each in engine.score_pairs(images, landmarks, some, vectors)]
         )
         return np.where(found[some.a] & found[some.b], scores, np.where(some.same, -np.inf, np.inf))
 

@@ -8,10 +8,11 @@ import typer
 from benchmarks.options import LfwFolder
 from hybrid_tf.cli.main import run_command
 from hybrid_tf.cli.options import Model
-from hybrid_tf.data.lfw import TWICE_NAMED, Lfw
-from hybrid_tf.data.sampling import random_stream
-from hybrid_tf.model.presets import BUNDLED_MODEL
-from hybrid_tf.runtime import map_in_threads, start_tensorflow
+from hybrid_tf.people.lfw import TWICE_NAMED, Lfw
+from hybrid_tf.people.sampling import random_stream
+from hybrid_tf.presets.names import BUNDLED_MODEL
+from hybrid_tf.runtime import start_tensorflow
+from hybrid_tf.threads import map_in_threads
 
 _MEMBERS, _PHOTOS, _STRANGERS = 100, 3, 1_000
 

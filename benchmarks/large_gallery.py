@@ -13,7 +13,7 @@ import typer
 from benchmarks.options import LfwFolder
 from benchmarks.processes import in_processes
 from hybrid_tf.cli.main import run_command
-from hybrid_tf.data.lfw import Lfw
+from hybrid_tf.people.lfw import Lfw
 from hybrid_tf.runtime import start_tensorflow
 
 _MODEL, _SIZES, _PROBES = "dlib_resnet", (10_000, 100_000), 60
@@ -23,15 +23,15 @@ def fill(path: Path, photos: Sequence[Path], size: int) -> float:
     """Adds people of one template each, which is the slowest case. Each blends three real faces."""
     start_tensorflow()
     from hybrid_tf import Gallery, Verifier
-    from hybrid_tf.inference.gallery_file import GalleryFile
-    from hybrid_tf.inference.pooling import pooled_vector
+    from hybrid_tf.gallery.file import GalleryFile
+    from hybrid_tf.gallery.looks import pooled_vector
 
     verifier, rng = Verifier.load(_MODEL), np.random.default_rng(size)
     enrolled, file = len(Gallery.open(path, verifier).people()), GalleryFile(path)
     real = list(map(verifier.encode, photos))
     for number in range(enrolled, size):
         vector = pooled_vector(
-            verifier.scorer, [real[each] for each in rng.choice(len(real), 3, replace=False)]
+            verifier.engine, [real[each] for each in rng.choice(len(real), 3, replace=False)]
         )
         file.add(f"person {number}", {b"": replace(real[0], vector=vector)}, lambda each: each[0].vector)
     return 0.0

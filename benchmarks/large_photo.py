@@ -10,7 +10,7 @@ from PIL import ExifTags, Image
 
 from benchmarks.options import LfwFolder
 from hybrid_tf.cli.main import run_command
-from hybrid_tf.data.lfw import Lfw
+from hybrid_tf.people.lfw import Lfw
 from hybrid_tf.runtime import start_tensorflow
 
 _SIZE = 8000, 6000

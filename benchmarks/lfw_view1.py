@@ -9,9 +9,9 @@ from benchmarks.accuracy_table import accuracy_table
 from benchmarks.options import Data, LfwFolder
 from hybrid_tf.cli.main import run_command
 from hybrid_tf.cli.options import RecipeName
-from hybrid_tf.data.lfw import Lfw
-from hybrid_tf.data.sampling import random_stream
-from hybrid_tf.model.recipe_files import read_recipe
+from hybrid_tf.people.lfw import Lfw
+from hybrid_tf.people.sampling import random_stream
+from hybrid_tf.recipes.files import read_recipe
 from hybrid_tf.runtime import start_tensorflow
 
 

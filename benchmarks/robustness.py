@@ -13,11 +13,11 @@ from benchmarks.photo_conditions import HELD_OUT, TRAINED
 from hybrid_tf import Face, Result
 from hybrid_tf.cli.main import run_command
 from hybrid_tf.cli.options import Model
-from hybrid_tf.data.lfw import Lfw
-from hybrid_tf.data.pair_lists import read_labelled_list
-from hybrid_tf.data.sampling import Pairs, draw_distinct_pairs, draw_strangers, random_stream
-from hybrid_tf.data.sources import read_collection
-from hybrid_tf.model.presets import BUNDLED_MODEL
+from hybrid_tf.people.lfw import Lfw
+from hybrid_tf.people.pair_lists import read_labelled_list
+from hybrid_tf.people.sampling import Pairs, draw_distinct_pairs, draw_strangers, random_stream
+from hybrid_tf.people.sources import read_collection
+from hybrid_tf.presets.names import BUNDLED_MODEL
 from hybrid_tf.runtime import start_tensorflow
 
 if TYPE_CHECKING:

@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 
 from benchmarks.dlib_pipeline import dlib_embedding
-from hybrid_tf.model.architecture import Architecture
-from hybrid_tf.model.info import ModelInfo
-from hybrid_tf.model.presets import BUNDLED_MODEL
-from hybrid_tf.model.structures import Conv, Pool
-from hybrid_tf.runtime import start_tensorflow, usable_cores
+from hybrid_tf.presets.architecture import Architecture
+from hybrid_tf.presets.info import ModelInfo
+from hybrid_tf.presets.names import BUNDLED_MODEL
+from hybrid_tf.presets.structures import Conv, Pool
+from hybrid_tf.runtime import start_tensorflow
+from hybrid_tf.threads import usable_cores
 
 PhotoPairs = Sequence[tuple[Path, Path]]
 
@@ -65,14 +66,14 @@ def aligned_pairs(pairs: PhotoPairs) -> float:
     start_tensorflow()
     from benchmarks.aligning import aligned_photos
     from hybrid_tf import Hybrid
-    from hybrid_tf.inference.scorer import PAIR_BATCH_SIZE, Scorer
+    from hybrid_tf.inference.engine import PAIR_BATCH_SIZE, Engine
 
     sides = [aligned_photos(photos)[1:] for photos in zip(*pairs, strict=True)]
-    scorer = Scorer(Hybrid.from_preset())
+    engine = Engine(Hybrid.from_preset())
 
     def score(start: int) -> None:
         faces = [[part[start : start + PAIR_BATCH_SIZE] for part in side] for side in sides]
-        scorer.score(*(scorer.encoded(x, y, scorer.embed(x, y)) for x, y in faces))
+        engine.score(*(engine.encoded(x, y, engine.embed(x, y)) for x, y in faces))
 
     starts = range(0, len(pairs) - PAIR_BATCH_SIZE + 1, PAIR_BATCH_SIZE)
     return statistics.median(_seconds(score, zip(starts))) / PAIR_BATCH_SIZE

@@ -13,8 +13,8 @@ import typer
 from benchmarks.options import LfwFolder
 from hybrid_tf.cli.main import run_command
 from hybrid_tf.cli.searching import DEFAULT_SHORTLIST
-from hybrid_tf.data.lfw import TWICE_NAMED, Lfw
-from hybrid_tf.data.sampling import random_stream
+from hybrid_tf.people.lfw import TWICE_NAMED, Lfw
+from hybrid_tf.people.sampling import random_stream
 from hybrid_tf.runtime import start_tensorflow
 
 _PHOTOS, _PROBES = 3_000, 200
@@ -57,13 +57,13 @@ def main(
 
     start_tensorflow()
     from hybrid_tf import Hybrid, Verifier
-    from hybrid_tf.inference.folder_cache import open_folder
-    from hybrid_tf.inference.scorer import Scorer
-    from hybrid_tf.inference.search import Hit, Searcher
+    from hybrid_tf.albums.folder_cache import open_folder
+    from hybrid_tf.inference.engine import Engine
+    from hybrid_tf.albums.search import Hit, Searcher
 
     model = Hybrid.from_preset()
     with open_folder(folder, cache) as gallery:
-        searcher, encode = Searcher(Scorer(model), gallery), Verifier(model).encode
+        searcher, encode = Searcher(Engine(model), gallery), Verifier(model).encode
 
         def best(probes: list[Path], shortlist: int) -> list[Hit]:
             return [searcher.rank(encode(probe), shortlist, None).matches[0] for probe in probes]

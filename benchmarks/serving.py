@@ -20,7 +20,7 @@ from PIL import Image
 from benchmarks.options import LfwFolder
 from benchmarks.processes import in_processes, server
 from hybrid_tf.cli.main import run_command
-from hybrid_tf.data.lfw import Lfw
+from hybrid_tf.people.lfw import Lfw
 from hybrid_tf.runtime import start_tensorflow
 
 Files = tuple[bytes, bytes]
@@ -60,8 +60,8 @@ def pairs_a_second_in_batches(pairs: Sequence[Files], answers: Path) -> float:
     import tensorflow as tf
 
     from hybrid_tf import Hybrid
-    from hybrid_tf.model.presets import BUNDLED_MODEL
-    from hybrid_tf.serving.export import export
+    from hybrid_tf.presets.names import BUNDLED_MODEL
+    from hybrid_tf.export.saved_model.writing import export
 
     model = tf.saved_model.load(str(export(Hybrid.from_preset(BUNDLED_MODEL), answers.parent)))
 

@@ -11,8 +11,8 @@ from benchmarks import scoring_speed, training_speed
 from benchmarks.options import Data, LfwFolder
 from benchmarks.processes import COMMAND, Measured, command_seconds, in_processes
 from hybrid_tf.cli.main import run_command
-from hybrid_tf.data.lfw import Lfw
-from hybrid_tf.runtime import usable_cores
+from hybrid_tf.people.lfw import Lfw
+from hybrid_tf.threads import usable_cores
 
 _COLD_STARTS = 3
 _MODELS = ("lfw_fast", "dlib_resnet")

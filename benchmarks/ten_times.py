@@ -10,8 +10,8 @@ import typer
 from benchmarks.options import LfwFolder
 from benchmarks.processes import Measured, command_seconds
 from hybrid_tf.cli.main import run_command
-from hybrid_tf.data.lfw import Lfw
-from hybrid_tf.data.tables import csv_line
+from hybrid_tf.people.lfw import Lfw
+from hybrid_tf.people.tables import csv_line
 from hybrid_tf.faces.geometry import LANDMARKS
 
 # Roughly where every LFW photo has them. With landmarks no face is searched for, as with CelebA.

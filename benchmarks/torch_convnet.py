@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from hybrid_tf.model.structures import Conv, Pool, Structure
+from hybrid_tf.presets.structures import Conv, Pool, Structure
 
 _ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh}
 

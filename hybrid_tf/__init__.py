@@ -1,6 +1,7 @@
 """Face verification with a hybrid ConvNet-RBM. Importing this package does not load TensorFlow."""
 
 import importlib
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from hybrid_tf.errors import (
@@ -12,12 +13,13 @@ from hybrid_tf.errors import (
     PhotoError,
     PoorFaceError,
     TemplateError,
+    require_extra,
 )
 from hybrid_tf.verdict import Enrollment, Face, Identification, Result
 
 if TYPE_CHECKING:
     from hybrid_tf.data.pairs import pairs_dataset
-    from hybrid_tf.inference.gallery import Gallery
+    from hybrid_tf.gallery.gallery import Gallery
     from hybrid_tf.inference.template import Template
     from hybrid_tf.inference.verifier import Verifier
     from hybrid_tf.model.hybrid import Hybrid
@@ -45,19 +47,23 @@ __all__ = [
 
 # These are imported when they are first used.
 _MODULES = {
-    "Gallery": "inference.gallery",
+    "Gallery": "gallery.gallery",
     "Hybrid": "model.hybrid",
     "Template": "inference.template",
     "Verifier": "inference.verifier",
     "pairs_dataset": "data.pairs",
 }
+_NEED_KERAS = {"Hybrid": "keras", "pairs_dataset": "tensorflow"}
 
 
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name in _NEED_KERAS:
+        require_extra("tensorflow", _NEED_KERAS[name])
     return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    """Without what is not installed, so that `help` can go through it."""
+    return sorted({*globals(), *__all__} - {x for x, module in _NEED_KERAS.items() if not find_spec(module)})

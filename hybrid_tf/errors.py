@@ -1,6 +1,9 @@
 """Faults in what a user gave us. Each message is one line that names the file and what to do."""
 
 import importlib.util
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self
 
 
 class HybridTFError(Exception):
@@ -12,16 +15,30 @@ class HybridTFError(Exception):
     """
 
 
+# For a photo that has no name. Any other cause follows "the photo" as it is.
+_SENTENCES = {
+    "no_face": "no face was found in {photo}",
+    "poor_face": "in {photo}, {cause}",
+    "not_an_image": "{photo} is {cause}",
+    "too_many_bytes": "{photo} is {cause}",
+    "too_many_pixels": "{photo} has {cause}",
+    "not_a_template": "{cause}",
+}
+
+
 class PhotoError(HybridTFError):
     """A photo is missing, unreadable or unusable.
 
     >>> try:
     ...     verifier.verify("collins.png", "gone.jpg")
     ... except PhotoError as error:
-    ...     print(error.position, error.name, error, sep=" | ")
-    1 | gone.jpg | gone.jpg: no such file; check the path
+    ...     print(error.position, error.code, error.cause, error, sep=" | ")
+    1 | missing | no such file | gone.jpg: no such file; check the path
 
     Attributes:
+        code: A word for programs, such as "no_face". docs/python.md lists them.
+        cause: What is wrong, in a few words.
+        advice: What to do about it.
         position: 0 or 1, for the first or the second photo of a pair. None for a photo on its own.
         name: The photo's path, where it has one.
     """
@@ -29,6 +46,28 @@ class PhotoError(HybridTFError):
     position: int | None = None
     name: str | None = None
     is_outcome = False
+    _NOUN = "photo"
+
+    def __init__(self, cause: str, advice: str = "", code: str = "unsupported") -> None:
+        super().__init__(cause, advice, code)
+        self.cause, self.advice, self.code = cause, advice, code
+
+    def about(self, name: str | None, position: int | None = None) -> Self:
+        """A copy for one use of the photo. It has no traceback, which would hold the pixels."""
+        copy = type(self)(*self.args)
+        copy.name, copy.position = name or None, position
+        return copy
+
+    @property
+    def reason(self) -> str:
+        """The cause and the advice, for a table that names the photo elsewhere."""
+        return "; ".join(filter(None, (self.cause, self.advice)))
+
+    def __str__(self) -> str:
+        if self.name:
+            return f"{self.name}: {self.reason}"
+        sentence, photo = _SENTENCES.get(self.code, "{photo} {cause}"), by_position(self.position, self._NOUN)
+        return "; ".join(filter(None, (sentence.format(photo=photo, cause=self.cause), self.advice)))
 
     def __bool__(self) -> bool:
         """False where `verify_many` yields it, so that `if outcome:` never takes an error for a match.
@@ -64,6 +103,8 @@ class TemplateError(PhotoError):
     hybrid_tf.errors.TemplateError: the template is damaged; restore it, or encode its photo again
     """
 
+    _NOUN = "template"
+
 
 class ModelError(HybridTFError):
     """A model folder is missing, damaged or from a newer release.
@@ -84,7 +125,7 @@ class GalleryError(HybridTFError):
 
 
 class NotEnrolledError(HybridTFError):
-    """A gallery has nobody of that name.
+    """A gallery has nobody of that name, or no photo of that id.
 
     >>> Gallery.open("club.db", verifier).forget("Ann")
     Traceback (most recent call last):
@@ -92,10 +133,31 @@ class NotEnrolledError(HybridTFError):
     """
 
 
+class NameTakenError(HybridTFError):
+    """Renaming would make two people one, and no merge was asked for."""
+
+
+class MissingExtraError(HybridTFError, ImportError):
+    """Something needs a part of the installation that was left out."""
+
+
 def require_extra(extra: str, *modules: str) -> None:
     for module in modules:
         if not importlib.util.find_spec(module):
-            raise HybridTFError(
+            raise MissingExtraError(
                 f"{module} is not installed; install hybrid-tf again with its {extra} extra "
                 f"(in a clone: pip install '.[{extra}]')"
             )
+
+
+def by_position(position: int | None, noun: str = "photo") -> str:
+    return f"the {noun}" if position is None else f"the {('first', 'second')[position]} {noun}"
+
+
+@contextmanager
+def errors_about(name: str | None, position: int | None = None) -> Iterator[None]:
+    """Says which photo the work within is on."""
+    try:
+        yield
+    except PhotoError as error:
+        raise error.about(name, position) from None

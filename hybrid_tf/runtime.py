@@ -1,68 +1,20 @@
-"""Process-wide settings for our own commands and workers. The library itself changes none."""
+"""Starting TensorFlow in our own commands and workers. The library itself changes no such setting."""
 
 import ctypes
 import gc
-import itertools
 import logging
 import os
 import platform
 import sys
-import threading
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-import joblib
-
-from hybrid_tf.errors import HybridTFError
+from hybrid_tf.errors import require_extra
+from hybrid_tf.threads import usable_cores
 
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
 _THREAD_HEAP_BYTES = 64 << 20
-_tensorflow_process: int | None = None
-
-
-def claim_tensorflow() -> None:
-    """Call it before TensorFlow computes. It raises in a forked process, where that would hang."""
-    global _tensorflow_process
-    _tensorflow_process = _tensorflow_process or os.getpid()
-    if _tensorflow_process != os.getpid():
-        raise HybridTFError(
-            "this process was forked after a model was loaded, and TensorFlow does not survive a fork; "
-            'start workers with multiprocessing.get_context("spawn"), or load the model only in them '
-            "(for gunicorn, leave out --preload)"
-        )
-
-
-def usable_cores() -> int:
-    return joblib.cpu_count()
-
-
-def map_in_threads(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-    """As `map`, on every core, for work that releases Python's lock. Few results wait in memory."""
-    items = iter(items)
-    with ThreadPoolExecutor(cores := usable_cores()) as threads:
-        while some := list(itertools.islice(items, 8 * cores)):
-            yield from threads.map(function, some)
-
-
-def side_by_side(first: Callable[[], Any], second: Callable[[], Any]) -> tuple[Any, Any]:
-    """Calls both at once. Where both fail, the first one's error is raised."""
-    outcome: Future[Any] = Future()
-
-    def call_second() -> None:
-        try:
-            outcome.set_result(second())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    # Not a pool, which would refuse a user's threads once the main one has ended.
-    (thread := threading.Thread(target=call_second)).start()
-    try:
-        return first(), outcome.result()
-    finally:
-        thread.join()
 
 
 def keep_freed_memory() -> None:
@@ -83,6 +35,7 @@ def start_tensorflow(threads: int | None = None, threads_per_operation: int = 1)
 
     Those run faster side by side, on `threads` or else every core, than each split among the cores.
     """
+    require_extra("tensorflow", "tensorflow", "keras", "sklearn", "tf2onnx")
     os.environ["KERAS_BACKEND"] = "tensorflow"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
@@ -96,6 +49,8 @@ def start_tensorflow(threads: int | None = None, threads_per_operation: int = 1)
         tf.config.list_physical_devices()
     tf.get_logger().setLevel("ERROR")
     logging.getLogger().setLevel("ERROR")  # TFDS and Beam warn of their own internals.
+    # Some GPUs would round products to ten bits, and the RBMs then learn other features than are served.
+    tf.config.experimental.enable_tensor_float_32_execution(False)
     tf.config.threading.set_intra_op_parallelism_threads(threads_per_operation)
     tf.config.threading.set_inter_op_parallelism_threads(threads or usable_cores())
 
@@ -109,18 +64,6 @@ def _without_collecting() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
-
-
-@contextmanager
-def without_tracing() -> Iterator[None]:
-    """For graphs that run once or twice: tracing and optimising one costs more than running it."""
-    import tensorflow as tf
-
-    tf.config.run_functions_eagerly(True)
-    try:
-        yield
-    finally:
-        tf.config.run_functions_eagerly(False)
 
 
 @contextmanager

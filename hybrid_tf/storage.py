@@ -10,7 +10,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import filelock
 import numpy as np
 import platformdirs
 
@@ -54,7 +53,7 @@ def staged(target: Path, private: bool = False) -> Iterator[Path]:
         tempfile.TemporaryDirectory(
             prefix=_DRAFT_PREFIX, dir=target.parent, ignore_cleanup_errors=True
         ) as scratch,
-        filelock.FileLock(Path(scratch, _DRAFT_LOCK)),
+        _lock(Path(scratch, _DRAFT_LOCK), wait=True),
     ):
         # The folder says what this is a draft of. It appears only once the lock is held.
         draft = Path(scratch, target.name, target.name)
@@ -65,11 +64,17 @@ def staged(target: Path, private: bool = False) -> Iterator[Path]:
         draft.replace(target)
 
 
+def _lock(path: Path, wait: bool) -> Any:
+    import filelock  # Slow to import, and a verdict writes nothing.
+
+    return filelock.FileLock(path, blocking=wait)
+
+
 def _remove_abandoned_drafts(target: Path) -> None:
     for scratch in target.parent.glob(f"{_DRAFT_PREFIX}*"):
         with suppress(OSError):  # It is still being written, or it is another user's.
             if (scratch / target.name).exists():
-                with filelock.FileLock(scratch / _DRAFT_LOCK, blocking=False):
+                with _lock(scratch / _DRAFT_LOCK, wait=False):
                     shutil.rmtree(scratch)
 
 
@@ -88,10 +93,10 @@ def remove_drafts(folder: Path) -> None:
 @contextmanager
 def locked(folder: Path, name: str, wait: bool = False) -> Iterator[None]:
     """The system lets go of the lock when its process ends, so a kill leaves none behind."""
-    lock = filelock.FileLock(folder / ".locks" / name, blocking=wait)
+    lock = _lock(folder / ".locks" / name, wait)
     try:
         lock.acquire()
-    except filelock.Timeout:
+    except TimeoutError:
         raise HybridTFError(
             f"{folder}: another command is writing here; wait until it ends, or choose another --output"
         ) from None

@@ -1,7 +1,9 @@
 """What verifying, enrolling and identifying are asked, and what they answer."""
 
+import base64
 from dataclasses import InitVar, dataclass, field
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
     import numpy as np
@@ -33,7 +35,7 @@ class Face:
 
     Attributes:
         box: Its left, top, right and bottom.
-        count: How many faces the photo shows.
+        count: How many faces the photo shows. The search for the most prominent one may miss small others.
         landmarks: The (x, y) of the left eye, the right eye, the nose, and the mouth's two corners.
         quality: How clearly it shows, from 0 to 1. A face of quality 0 is not compared.
         flaw: Why its quality is 0, such as "too blurred"; otherwise None.
@@ -107,6 +109,10 @@ class Enrollment:
         reason: Why it was rejected.
         box: The face that was enrolled.
         resembles: Somebody else whom that face matches better than it does the person.
+        id: The person's, where they have one.
+        photo_id: The gallery's own id for the photo that was enrolled.
+        weakness: As a Face has it. A poor photo helps little.
+        can_force: Whether it was rejected only because of whom it shows, so that `force` would enroll it.
     """
 
     person: str
@@ -115,6 +121,49 @@ class Enrollment:
     reason: str | None = None
     box: tuple[int, int, int, int] | None = None
     resembles: str | None = None
+    id: str | None = None
+    photo_id: int | None = None
+    weakness: str | None = None
+    can_force: bool = False
+
+
+class Person(NamedTuple):
+    """Someone in a gallery, with the caller's `id` for them, if any, and their number of `photos`."""
+
+    name: str
+    id: str | None
+    photos: int
+
+
+@dataclass(frozen=True)
+class EnrolledPhoto:
+    """
+    Attributes:
+        id: The gallery's own, which it never gives to another photo.
+        source: The photo's path or name as it was given. It is empty where it had none.
+        enrolled: When, in UTC. None for a photo that an earlier release enrolled.
+        picture: The aligned face as a JPEG file's bytes, or None where the gallery keeps none.
+    """
+
+    id: int
+    source: str
+    enrolled: datetime | None
+    quality: float
+    picture: bytes | None = field(repr=False)
+
+    def as_json(self) -> dict[str, Any]:
+        """With the date in ISO 8601, and the picture as a data URI."""
+        picture = self.picture and f"data:image/jpeg;base64,{base64.b64encode(self.picture).decode()}"
+        return vars(self) | {"enrolled": self.enrolled and self.enrolled.isoformat(), "picture": picture}
+
+
+class LeftBehind(NamedTuple):
+    """Someone of whom `missing` photos had no picture to move by. With none `moved`, they are left out."""
+
+    name: str
+    id: str | None
+    missing: int
+    moved: int
 
 
 @dataclass(frozen=True)
@@ -127,10 +176,11 @@ class Identification:
 
     Attributes:
         person: The name, or None for an unknown face.
-        probability: That the face is that person or, for an unknown face, the nearest one who is left.
+        probability: That the face is that person or, for an unknown face, the nearest one.
         flaw: Why the face is too poor to compare, or None.
         threshold: The probability above which a face got a name.
         weakness: As a Face has it. A poor face is often unknown.
+        id: The person's, where they have one.
     """
 
     person: str | None
@@ -140,6 +190,7 @@ class Identification:
     threshold: float
     model: str
     weakness: str | None = None
+    id: str | None = None
 
     def __bool__(self) -> bool:
         return self.person is not None

@@ -12,12 +12,12 @@ from PIL import Image, ImageFilter
 from playwright.sync_api import sync_playwright
 
 from benchmarks.dlib_pipeline import packaged_file
-from hybrid_tf.data.lfw import Lfw
-from hybrid_tf.model.embedders.dlib_file import copy_dlib_file
+from hybrid_tf.people.lfw import Lfw
+from hybrid_tf.presets.dlib_file import copy_dlib_file
 from hybrid_tf.model.embedders.sources import read_embedder
-from hybrid_tf.model.folder import read_weights
-from hybrid_tf.model.info import ModelInfo
-from hybrid_tf.model.presets import BUNDLED_MODEL
+from hybrid_tf.presets.folder import read_weights
+from hybrid_tf.presets.info import ModelInfo
+from hybrid_tf.presets.names import BUNDLED_MODEL
 from hybrid_tf.runtime import start_tensorflow
 from tests.released import make_templates
 from tests.support import BIN, IN_MEMORY, ROOT, in_this_process, run, unpacked
@@ -190,7 +190,7 @@ def _part_of_the_bundled_model(networks):
     for name, rows in {
         "features/mean": slice(1),
         "features/scale": slice(1),
-        "rbm0/kernel": [*range(networks * 8 * 80), *range(-architecture.identity_signals, 0)],
+        "rbm0/kernel": [*range(networks * 8 * 80), *range(-len(architecture.identity_signals), 0)],
     }.items():
         weights[f"hybrid0/{name}"] = weights[f"hybrid0/{name}"][rows]
     recipe = info.recipe | {"regions": [region.name for region in architecture.regions], "heads": 1}

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from hybrid_tf.model.embedders.graph import weight_name
+from hybrid_tf.presets.embedder import weight_name
 
 
 class Writer:

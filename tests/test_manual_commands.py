@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.dlib_pipeline import packaged_file
-from hybrid_tf.model.recipe_files import BUILT_IN
+from hybrid_tf.recipes.files import BUILT_IN
 from hybrid_tf.training import convnet_stage
 from tests.recipes import TINY_FAST, recipe_file
 from tests.support import IN_MEMORY, ROOT, in_this_process, run, with_info

@@ -9,7 +9,7 @@ extras = ["apache_beam", "tensorflow_datasets", "tensorboard", "fastapi", "uvico
 extras += ["onnx", "huggingface_hub", "dlib", "sklearn", "python_multipart"]
 sys.modules.update(dict.fromkeys(extras))
 from hybrid_tf.cli import main
-from hybrid_tf.model.presets import BUNDLED_MODEL
+from hybrid_tf.presets.names import BUNDLED_MODEL
 assert BUNDLED_MODEL.parents[1].name == "installed"
 a, b = sys.argv[1:]
 for arguments in (["enroll", "g.db", "--name", "Ann", a, "--model", "dlib_resnet"], ["identify", "g.db", b]):

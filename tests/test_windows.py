@@ -7,8 +7,8 @@ from contextlib import closing
 from pathlib import Path, PureWindowsPath
 
 from beam_pipelines.local_workers import quoted_for_the_shell
-from hybrid_tf.inference.gallery_file import sqlite_address
-from hybrid_tf.serving.app import page_files
+from hybrid_tf.gallery.file import sqlite_address
+from hybrid_tf.server.app import page_files
 
 
 def test_a_workers_python_is_quoted_for_cmd(monkeypatch):

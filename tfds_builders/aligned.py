@@ -19,9 +19,11 @@ from beam_pipelines.files import absolute, download, is_local, matching
 from beam_pipelines.region_pairs import region_pair
 from beam_pipelines.runners import dead_letters, pipeline_options
 from hybrid_tf.data import records
-from hybrid_tf.data.collection import REJECTS_FILE, LabelledPhoto, Reject
 from hybrid_tf.data.output_folder import check_apart
-from hybrid_tf.data.tables import as_text
+from hybrid_tf.data.prepared import source_and_settings
+from hybrid_tf.faces.settings import ALIGNMENT_VERSION
+from hybrid_tf.people.collection import REJECTS_FILE, LabelledPhoto, Reject
+from hybrid_tf.people.tables import as_text
 from hybrid_tf.storage import make_private
 
 # TFDS holds a whole shard in memory while it writes it.
@@ -32,7 +34,7 @@ _SHARDS = f"{FACES_PREFIX}-*.tfrecord"
 def stored_provenance(folder: tfds.typing.PathLike) -> object:
     """What a config's folder was built from, or None where it is not built."""
     metadata = tfds.core.Path(folder) / "metadata.json"
-    return json.loads(metadata.read_bytes()) if metadata.exists() else None
+    return source_and_settings(json.loads(metadata.read_bytes())) if metadata.exists() else None
 
 
 class AlignedPhotos:
@@ -103,6 +105,7 @@ class AligningBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True): 
         self, dl_manager: tfds.download.DownloadManager, download_config: tfds.download.DownloadConfig
     ) -> None:
         self._make_private()  # While it is still empty.
+        self.info.metadata["alignment"] = ALIGNMENT_VERSION
         # Kept because the download manager cannot tell a mistyped folder from none.
         self._manual_dir = download_config.manual_dir
         self._options = download_config.beam_options or pipeline_options()

@@ -12,7 +12,8 @@ from typing import Any, ClassVar
 import tensorflow_datasets as tfds
 
 from hybrid_tf.data import records
-from hybrid_tf.data.collection import (
+from hybrid_tf.errors import HybridTFError
+from hybrid_tf.people.collection import (
     DEFAULT_MAX_REJECTED,
     REJECTS_FILE,
     Collection,
@@ -21,9 +22,8 @@ from hybrid_tf.data.collection import (
     check_rejected_share,
     rejects_table,
 )
-from hybrid_tf.data.exclusions import exclude_people
-from hybrid_tf.data.sampling import DEFAULT_SAMPLE_PAIRS, split_with_test
-from hybrid_tf.errors import HybridTFError
+from hybrid_tf.people.exclusions import exclude_people
+from hybrid_tf.people.sampling import DEFAULT_SAMPLE_PAIRS, split_with_test
 from tfds_builders.aligned import AlignedPhotos, AligningBuilder, stored_provenance
 from tfds_builders.pair_samples import held_out_pairs, training_pairs
 

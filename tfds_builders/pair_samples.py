@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from hybrid_tf.data.sampling import Pairs, draw_distinct_pairs, draw_pairs, random_stream
+from hybrid_tf.people.sampling import Pairs, draw_distinct_pairs, draw_pairs, random_stream
 
 PhotoT = TypeVar("PhotoT")
 

@@ -13,10 +13,10 @@ import tensorflow_datasets as tfds
 
 from beam_pipelines.runners import last_line, pipeline_options
 from hybrid_tf.data import records
-from hybrid_tf.data.collection import REJECTS_FILE, Collection, Reject, rejects_table
-from hybrid_tf.data.lfw import Lfw
 from hybrid_tf.data.output_folder import DATASETS, LOG_FILE, check_dataset_is_ours
 from hybrid_tf.errors import HybridTFError
+from hybrid_tf.people.collection import REJECTS_FILE, Collection, Reject, rejects_table
+from hybrid_tf.people.lfw import Lfw
 from hybrid_tf.runtime import standard_error_to
 from hybrid_tf.storage import locked, remove_drafts, staged, write_text
 from tfds_builders.aligned import stored_provenance

@@ -1,1 +1,1 @@
-"""The `hybrid-tf` command. Commands import TensorFlow only once they run, so `--help` is quick."""
+"""The `hybrid-tf` command. Each command imports what it needs only once it runs."""

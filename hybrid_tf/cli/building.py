@@ -15,19 +15,19 @@ from hybrid_tf.cli.options import (
     beam_flags,
     start_with_train_extra,
 )
-from hybrid_tf.data.collection import DEFAULT_MAX_REJECTED
-from hybrid_tf.data.exclusions import exclude_people
-from hybrid_tf.data.lfw import is_lfw
 from hybrid_tf.data.output_folder import check_apart, check_reports_are_ours
-from hybrid_tf.data.sampling import DEFAULT_SAMPLE_PAIRS
-from hybrid_tf.data.sources import read_collection
 from hybrid_tf.errors import HybridTFError
-from hybrid_tf.model.embedders import dlib_file
-from hybrid_tf.model.embedders.graph import Channels, PixelRange
 from hybrid_tf.model.embedders.sources import read_embedder
-from hybrid_tf.model.info import ModelInfo
-from hybrid_tf.model.presets import model_folder
-from hybrid_tf.model.recipe_files import RECIPE, as_toml, read_recipe
+from hybrid_tf.people.collection import DEFAULT_MAX_REJECTED
+from hybrid_tf.people.exclusions import exclude_people
+from hybrid_tf.people.lfw import is_lfw
+from hybrid_tf.people.sampling import DEFAULT_SAMPLE_PAIRS
+from hybrid_tf.people.sources import read_collection
+from hybrid_tf.presets import dlib_file
+from hybrid_tf.presets.embedder import Channels, PixelRange
+from hybrid_tf.presets.info import ModelInfo
+from hybrid_tf.presets.names import model_folder
+from hybrid_tf.recipes.files import RECIPE, as_toml, read_recipe
 
 _say = functools.partial(typer.echo, err=True)
 

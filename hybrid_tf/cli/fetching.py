@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from hybrid_tf.errors import HybridTFError
-from hybrid_tf.model.embedders import dlib_file
-from hybrid_tf.model.presets import BUNDLED_MODEL, PRESETS
+from hybrid_tf.presets import dlib_file
+from hybrid_tf.presets.names import BUNDLED_MODEL, PRESETS
 
 
 def fetch(

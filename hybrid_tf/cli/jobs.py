@@ -17,9 +17,9 @@ from hybrid_tf.cli.options import (
     pair_threshold,
     start_with_train_extra,
 )
-from hybrid_tf.data.collection import DEFAULT_MAX_REJECTED, REJECTS_FILE, Reject, check_rejected_share
 from hybrid_tf.errors import HybridTFError
-from hybrid_tf.model.presets import model_folder, model_source
+from hybrid_tf.people.collection import DEFAULT_MAX_REJECTED, REJECTS_FILE, Reject, check_rejected_share
+from hybrid_tf.presets.names import model_folder, model_source
 
 if TYPE_CHECKING:
     from beam_pipelines.runners import Job

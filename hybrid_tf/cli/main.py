@@ -1,7 +1,10 @@
 """The entry point, and the one place where errors become an exit status."""
 
+import atexit
 import contextlib
 import errno
+import gc
+import importlib
 import io
 import os
 import sys
@@ -13,43 +16,50 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from hybrid_tf import __version__
-from hybrid_tf.cli import (
-    building,
-    fetching,
-    identifying,
-    jobs,
-    measuring,
-    searching,
-    serving,
-    studying,
-    verifying,
-)
 from hybrid_tf.errors import HybridTFError
 
 _TROUBLE = 2
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
-app = typer.Typer(
-    help="Say whether two photos show the same person, or who is in a photo.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-)
-app.command()(verifying.verify)
-app.command()(identifying.enroll)
-app.command()(identifying.identify)
-app.command()(identifying.people)
-app.command()(identifying.forget)
-app.command()(searching.search)
-app.command()(measuring.evaluate)
-app.command()(fetching.fetch)
-app.command()(serving.export)
-app.command()(serving.serve)
-app.command(context_settings={"allow_extra_args": True})(building.prepare)
-app.command()(building.train)
-app.command()(building.recipe)
-app.command()(measuring.calibrate)
-app.command()(studying.study)
-app.add_typer(jobs.app, name="beam")
+# Each command's module. Only that of the one which runs is imported.
+_COMMANDS = {
+    "verify": "verifying",
+    "enroll": "enrolling",
+    "identify": "identifying",
+    "people": "people",
+    "rename": "people",
+    "forget": "people",
+    "migrate": "enrolling",
+    "search": "searching",
+    "evaluate": "measuring",
+    "fetch": "fetching",
+    "export": "exporting",
+    "serve": "serving",
+    "prepare": "building",
+    "train": "building",
+    "recipe": "building",
+    "calibrate": "measuring",
+    "study": "studying",
+    "beam": "jobs",
+}
+
+
+def application(only: str | None = None) -> typer.Typer:
+    """With every command, unless `only` names one."""
+    app = typer.Typer(
+        help="Say whether two photos show the same person, or who is in a photo.",
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+    )
+    app.callback()(_options)
+    for name in [only] if only in _COMMANDS else _COMMANDS:
+        module = importlib.import_module(f"{__package__}.{_COMMANDS[name]}")
+        if name == "beam":
+            app.add_typer(module.app, name=name)
+        else:
+            app.command(context_settings={"allow_extra_args": name == "prepare"})(getattr(module, name))
+    return app
 
 
 def _print_version(asked: bool) -> None:
@@ -58,7 +68,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
@@ -68,7 +77,10 @@ def _options(
 
 
 def main() -> None:
-    command = typer.main.get_command(app)
+    # Imports make many lasting objects, which the collector would walk again and again, and last at the exit.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+    command = typer.main.get_command(application(next(iter(sys.argv[1:]), None)))
     _show_flags_bare(command)
     run_command(command)
 

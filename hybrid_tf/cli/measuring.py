@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hybrid_tf.cli.options import Far, Json, Label, Model, Root, Threshold, pair_threshold
-from hybrid_tf.data.collection import Collection
-from hybrid_tf.data.sources import read_collection
 from hybrid_tf.errors import HybridTFError
-from hybrid_tf.model.info import ModelInfo
-from hybrid_tf.model.presets import BUNDLED_MODEL, model_folder
+from hybrid_tf.people.collection import Collection
+from hybrid_tf.people.sources import read_collection
+from hybrid_tf.presets.info import ModelInfo
+from hybrid_tf.presets.names import BUNDLED_MODEL, model_folder
 from hybrid_tf.runtime import start_tensorflow
 
 if TYPE_CHECKING:
@@ -82,7 +82,6 @@ def evaluate(
         raise HybridTFError(f"{report}: --report writes a page; give a file name that ends in .html")
     also_seen = ModelInfo.read(model_folder(unseen_by)).seen if unseen_by else ()
     collection = _read_people(people) if people else None
-    start_tensorflow()
     from hybrid_tf.evaluation import evaluate as measuring
 
     if collection:
@@ -139,12 +138,11 @@ def calibrate(
         raise HybridTFError(f"{output}: already holds something; choose another --output")
     collection = _read_people(people)
     start_tensorflow()
-    from hybrid_tf.evaluation.calibrate import calibrate as refit
-    from hybrid_tf.model.hybrid import Hybrid
+    from hybrid_tf.presets.folder import Preset
+    from hybrid_tf.training.recalibration import calibrate as refit
 
-    calibrated = Hybrid.from_preset(model)
-    refit(calibrated, collection, most_pairs)
-    calibrated.save_to_preset(output)
+    calibrated = refit(Preset.read(model), collection, most_pairs)
+    calibrated.write(output)
     calibration = calibrated.info.calibration
     assert calibration
     typer.echo(

@@ -1,17 +1,15 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from hybrid_tf.errors import HybridTFError, require_extra
-from hybrid_tf.inference.gallery_file import GalleryFile
-from hybrid_tf.inference.thresholds import threshold_for_pair
-from hybrid_tf.model.info import ModelInfo
-from hybrid_tf.model.presets import PRESETS, model_folder
-from hybrid_tf.model.recipe_files import BUILT_IN
-from hybrid_tf.runtime import start_tensorflow
+from hybrid_tf.presets.names import PRESETS, model_folder
+
+if TYPE_CHECKING:
+    from hybrid_tf.presets.info import ModelInfo
 
 MODEL_HELP = "A model folder, or a preset: lfw_fast (the default) or dlib_resnet."
 ROOT_HELP = "The folder that the list's paths start from. By default, its own."
@@ -70,8 +68,17 @@ Devices = Annotated[
         help="How many GPUs to train on (by default all). Without a GPU, how many logical CPUs.",
     ),
 ]
-RECIPE_HELP = f"A TOML file, or one of {', '.join(BUILT_IN)}."
+RECIPE_HELP = "A TOML file, or a built-in recipe such as fast, paper or smoke."
 RecipeName = Annotated[str, typer.Option(metavar="NAME|FILE", help=RECIPE_HELP)]
+GalleryPath = Annotated[Path, typer.Argument(metavar="GALLERY", help="The gallery's file, such as club.db.")]
+PersonId = Annotated[
+    str | None,
+    typer.Option("--id", metavar="ID", help="Your own, exact id for the person. It keeps namesakes apart."),
+]
+Cache = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Where aligned faces are kept. By default, your cache folder."),
+]
 Label = Annotated[
     str | None,
     typer.Option(
@@ -82,8 +89,10 @@ Label = Annotated[
 ]
 
 
-def pair_threshold(info: ModelInfo, far: float | None, threshold: float | None) -> float:
+def pair_threshold(info: "ModelInfo", far: float | None, threshold: float | None) -> float:
     """As `threshold_for_pair`. It also says so where the model's own thresholds ignore look-alikes."""
+    from hybrid_tf.inference.thresholds import threshold_for_pair
+
     chosen = threshold_for_pair(info, far, threshold)
     if threshold is None and not info.random_calibration:
         typer.echo(
@@ -92,10 +101,25 @@ def pair_threshold(info: ModelInfo, far: float | None, threshold: float | None) 
     return chosen
 
 
+def is_new(gallery: Path) -> bool:
+    return not (gallery.exists() and gallery.stat().st_size)
+
+
+def photos_in(paths: list[Path]) -> list[Path]:
+    from hybrid_tf.people.folders import photos_under
+
+    photos = [each for path in paths for each in (photos_under(path).photos if path.is_dir() else [path])]
+    if not photos:
+        raise HybridTFError(f"{paths[0]}: holds no photos; give photos, or a folder of them")
+    return photos
+
+
 def gallery_model(gallery: Path | None, model: Path | None, may_be_new: bool = False) -> Path:
     """The folder of the given model or, without one, of the model that made the gallery."""
-    is_new = not gallery or (may_be_new and not (gallery.exists() and gallery.stat().st_size))
-    if gallery and not is_new:
+    from hybrid_tf.gallery.file import GalleryFile
+    from hybrid_tf.presets.info import ModelInfo
+
+    if gallery and not (may_be_new and is_new(gallery)):
         stored = GalleryFile(gallery).model
         model = model or (stored.source and PRESETS.get(stored.source, Path(stored.source))) or None
         if not (model and model_folder(model).exists()):
@@ -114,5 +138,7 @@ def beam_flags(context: typer.Context) -> list[str]:
 
 
 def start_with_train_extra() -> None:
+    from hybrid_tf.runtime import start_tensorflow
+
     require_extra("train", "apache_beam", "tensorboard", "tensorflow_datasets")
     start_tensorflow()

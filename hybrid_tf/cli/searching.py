@@ -1,25 +1,21 @@
 """`hybrid-tf search`."""
 
 import json
-from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from hybrid_tf.cli.options import Json, Model, Threshold
+from hybrid_tf.cli.options import Cache, Json, Model, Threshold
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.faces.photos import check_header
 from hybrid_tf.inference.thresholds import FOLDER, check_choice_of_threshold
-from hybrid_tf.model.info import ModelInfo
-from hybrid_tf.model.presets import BUNDLED_MODEL
-from hybrid_tf.runtime import start_tensorflow, without_tracing
+from hybrid_tf.presets.info import ModelInfo
+from hybrid_tf.presets.names import BUNDLED_MODEL
 from hybrid_tf.storage import cache_folder
 
 DEFAULT_SHORTLIST = 48
-# Tracing takes seconds, and then scores each face several times as fast.
-_MAX_UNTRACED = 128
 
 
 def search(
@@ -39,10 +35,7 @@ def search(
         int, typer.Option(min=1, metavar="N", help="How many faces the whole model scores.")
     ] = DEFAULT_SHORTLIST,
     model: Model = BUNDLED_MODEL,
-    cache: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Where aligned faces are kept. By default, your cache folder."),
-    ] = None,
+    cache: Cache = None,
     as_json: Json = False,
 ) -> None:
     """Find the photos in a folder that are most like one person.
@@ -58,29 +51,24 @@ def search(
     check_header(probe)
     if not gallery.is_dir():
         raise HybridTFError(f"{gallery}: not a folder; give the photo first, then the folder to search")
-    start_tensorflow()
-    from hybrid_tf.faces.selection import usable_faces
-    from hybrid_tf.inference.folder_cache import open_folder
-    from hybrid_tf.inference.scorer import Scorer
-    from hybrid_tf.inference.search import Searcher
-    from hybrid_tf.model.hybrid import Hybrid
+    from hybrid_tf.albums.folder_cache import open_folder
+    from hybrid_tf.albums.search import Searcher
+    from hybrid_tf.inference.verifier import Verifier
 
-    scorer = Scorer(Hybrid.from_preset(model))
-    with without_tracing():
-        [template] = scorer.encode(usable_faces(probe, "prominent", str(probe)))
+    verifier = Verifier.load(model)
+    engine, template = verifier.engine, verifier.encode(probe)
     with open_folder(gallery, cache or cache_folder()) as faces:
         if faces.errors:
             typer.echo(f"Photos not searched: {len(faces.errors):,}, such as {faces.errors[0]}", err=True)
         if not faces.photos:
             raise HybridTFError(f"{gallery}: holds no photo with a face; give another folder")
-        searcher, scored = Searcher(scorer, faces), min(max(shortlist, 2 * top), len(faces.photos))
+        searcher, scored = Searcher(engine, faces), min(max(shortlist, 2 * top), len(faces.photos))
         if not info.architecture.identity:
             scored = len(faces.photos)
             typer.echo(
                 f"This model has no identity signal to shortlist by: scoring {scored:,} faces.", err=True
             )
-        with without_tracing() if scored <= _MAX_UNTRACED else nullcontext():
-            ranking = searcher.rank(template, scored, far, threshold)
+        ranking = searcher.rank(template, scored, far, threshold)
     ranking = replace(ranking, matches=ranking.matches[:top])
     if as_json:
         print(json.dumps(asdict(ranking) | {"errors": faces.errors}))

@@ -1,38 +1,16 @@
-"""Commands that put a model behind an HTTP API."""
+"""`hybrid-tf serve`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from hybrid_tf.cli.options import Far, GalleryModel, Model, Threshold, gallery_model, pair_threshold
+from hybrid_tf.cli.enrolling import Pictures
+from hybrid_tf.cli.options import Far, GalleryModel, Threshold, gallery_model, is_new, pair_threshold
 from hybrid_tf.errors import require_extra
-from hybrid_tf.model.info import ModelInfo
-from hybrid_tf.model.presets import BUNDLED_MODEL
-from hybrid_tf.runtime import start_tensorflow
-from hybrid_tf.serving.access import TOKEN_VARIABLE, Access
-
-
-def export(
-    folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="TensorFlow Serving's folder for this model.")
-    ],
-    model: Model = BUNDLED_MODEL,
-    far: Far = None,
-    threshold: Threshold = None,
-) -> None:
-    """Write a SavedModel for TensorFlow Serving.
-
-    It becomes the next numbered version in DIR, and its path is printed.
-
-    Example: hybrid-tf export served --model dlib_resnet
-    """
-    threshold = pair_threshold(ModelInfo.read(model), far, threshold)
-    start_tensorflow()
-    from hybrid_tf.model.hybrid import Hybrid
-    from hybrid_tf.serving.export import export as write_saved_model
-
-    print(write_saved_model(Hybrid.from_preset(model), folder, threshold))
+from hybrid_tf.presets.info import ModelInfo
+from hybrid_tf.presets.names import advice_on_gallery
+from hybrid_tf.server.access import TOKEN_VARIABLE, Access
 
 
 def serve(
@@ -45,6 +23,7 @@ def serve(
             metavar="FILE", help="Also enroll and identify people, in this gallery. It is created if need be."
         ),
     ] = None,
+    pictures: Pictures = None,
     token: Annotated[
         str | None,
         typer.Option(
@@ -75,22 +54,30 @@ def serve(
 ) -> None:
     """Serve a web page and an HTTP API, and print their address once they are ready.
 
+    --far and --threshold are for pairs. Identifying has a rate of its own, which a request may set.
+
     Example: hybrid-tf serve --gallery club.db
     """
     require_extra("serve", "fastapi", "python_multipart", "uvicorn")
-    from hybrid_tf.serving import server
+    from hybrid_tf.server import listening
 
     access, folder = Access(host, allow_host or [], token, bool(gallery)), gallery_model(gallery, model, True)
     threshold = pair_threshold(ModelInfo.read(folder), far, threshold)
-    with server.listen(host, port) as listener:
-        start_tensorflow()
+    is_first = gallery and is_new(gallery)
+    with listening.listen(host, port) as listener:
         from hybrid_tf import Gallery, Verifier
-        from hybrid_tf.serving.app import create_app
-        from hybrid_tf.serving.work_queue import WorkQueue
+        from hybrid_tf.server.app import create_app
+        from hybrid_tf.server.work_queue import WorkQueue
 
         verifier, queue = Verifier.load(folder), WorkQueue(max_body << 20, max_queue)
         app = create_app(
-            verifier, threshold, Gallery.open(gallery, verifier) if gallery else None, queue, access
+            verifier,
+            threshold,
+            Gallery.open(gallery, verifier, pictures=pictures) if gallery else None,
+            queue,
+            access,
         )
-        typer.echo(server.address_of(listener))
-        server.serve(app, listener)
+        if is_first and (advice := advice_on_gallery(verifier.name)):
+            typer.echo(advice, err=True)
+        typer.echo(listening.address_of(listener))
+        listening.serve(app, listener)

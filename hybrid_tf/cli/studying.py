@@ -12,7 +12,7 @@ from hybrid_tf.cli.options import (
     start_with_train_extra,
 )
 from hybrid_tf.errors import HybridTFError, require_extra
-from hybrid_tf.model.recipe_files import read_recipe
+from hybrid_tf.recipes.files import read_recipe
 from hybrid_tf.studies import NAMES
 
 

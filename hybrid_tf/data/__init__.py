@@ -1,1 +1,1 @@
-"""People, splits, pairs and the records that store them."""
+"""Prepared datasets: their records, their augmentation, and pairs for training."""

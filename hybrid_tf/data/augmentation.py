@@ -6,10 +6,10 @@ import numpy as np
 from PIL import Image
 
 from hybrid_tf.data.conditions import under_condition
-from hybrid_tf.data.sampling import Pairs, joined, shuffled_albums
 from hybrid_tf.data.split import FaceSplit
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.faces.geometry import CANVAS_HEIGHT, CANVAS_WIDTH
+from hybrid_tf.people.sampling import Pairs, joined, shuffled_albums
 
 # The condition of a copy that is only jittered.
 CLEAN = -1

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from hybrid_tf.data.collection import REJECTS_FILE, rejects_table
 from hybrid_tf.errors import HybridTFError
+from hybrid_tf.people.collection import REJECTS_FILE, rejects_table
 
 LOG_FILE = "prepare.log"
 DATASETS = ("hybrid_celeba", "hybrid_folders", "hybrid_lfw", "hybrid_manifest")

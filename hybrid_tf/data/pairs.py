@@ -8,8 +8,8 @@ import numpy as np
 import tensorflow as tf
 
 from hybrid_tf.data.samples import Samples
-from hybrid_tf.data.sampling import random_stream
 from hybrid_tf.errors import HybridTFError, require_extra
+from hybrid_tf.people.sampling import random_stream
 
 _COPIES, _POOR_GENUINE_SHARE = 6, 0.3
 

@@ -14,13 +14,18 @@ import tensorflow_datasets as tfds
 
 from hybrid_tf.data.autotune import without_autotune
 from hybrid_tf.data.records import FACES, FORMAT_VERSION, REGION_PAIRS
-from hybrid_tf.data.seen import Seen
 from hybrid_tf.data.split import FaceSplit, RegionPairSplit, Split
 from hybrid_tf.data.stored_images import index_faces
 from hybrid_tf.errors import HybridTFError
+from hybrid_tf.presets.seen import Seen
 
 # 1 GB, in each process. A larger split is decoded from its files whenever it is cropped.
 _MAX_FACES_IN_MEMORY = 12_000
+
+
+def source_and_settings(metadata: dict[str, Any]) -> dict[str, Any]:
+    """A dataset's metadata, but for the version of its alignment, which older datasets lack."""
+    return {key: value for key, value in metadata.items() if key != "alignment"}
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,9 @@ class PreparedData:
     @property
     def provenance(self) -> dict[str, Any]:
         """What the builder recorded of its source and settings."""
-        return json.loads((self.folder / "metadata.json").read_bytes()) | {"config": self.config}
+        return source_and_settings(json.loads((self.folder / "metadata.json").read_bytes())) | {
+            "config": self.config
+        }
 
     @property
     def split_names(self) -> set[str]:

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from hybrid_tf.data.sampling import Pairs, draw_pairs
-from hybrid_tf.faces.alignment import FACES_SPEC
-from hybrid_tf.faces.geometry import Region
-from hybrid_tf.faces.regions import Images, crop_regions
+from hybrid_tf.faces.geometry import CANVAS_SHAPE, Region
+from hybrid_tf.inference.engine import Images
+from hybrid_tf.model.regions import crop_regions
+from hybrid_tf.people.sampling import Pairs, draw_pairs
 
+# A batch of aligned faces, and their landmarks.
+FACES_SPEC = (tf.TensorSpec([None, *CANVAS_SHAPE], tf.uint8), tf.TensorSpec([None, 5, 2]))
 Cropper = Callable[[np.ndarray], dict[str, np.ndarray]]
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from hybrid_tf.data.collection import Collection
-from hybrid_tf.data.pair_lists import ListedPair
-from hybrid_tf.data.sampling import draw_distinct_pairs, random_stream
 from hybrid_tf.errors import HybridTFError
+from hybrid_tf.people.collection import Collection
+from hybrid_tf.people.pair_lists import ListedPair
+from hybrid_tf.people.sampling import draw_distinct_pairs, random_stream
 
 
 def drawn_pairs(

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from hybrid_tf.data.collection import Collection
-from hybrid_tf.data.pair_lists import LabelledList, ListedPair, read_labelled_list
-from hybrid_tf.data.seen import Seen
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.evaluation.drawn_pairs import drawn_pairs
 from hybrid_tf.evaluation.leaks import seen_people, seen_photos
 from hybrid_tf.evaluation.scored_pairs import score_with_progress
 from hybrid_tf.evaluation.summary import Evaluation, summarise
 from hybrid_tf.inference.verifier import Verifier
+from hybrid_tf.people.collection import Collection
+from hybrid_tf.people.pair_lists import LabelledList, ListedPair, read_labelled_list
+from hybrid_tf.presets.seen import Seen
 from hybrid_tf.verdict import EVEN_ODDS
 
 

@@ -4,9 +4,9 @@ import contextlib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from hybrid_tf.data.collection import Collection
-from hybrid_tf.data.seen import Seen
 from hybrid_tf.faces.photos import photo_hash
+from hybrid_tf.people.collection import Collection
+from hybrid_tf.presets.seen import Seen
 
 
 def seen_people(collection: Collection, seen: Sequence[Seen]) -> set[str]:

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from hybrid_tf.data.sampling import random_stream
-from hybrid_tf.model.calibration import MIN_FALSE_ACCEPTS
+from hybrid_tf.people.sampling import random_stream
+from hybrid_tf.presets.calibration import MIN_FALSE_ACCEPTS
 
 _RESAMPLES = 1_000
 

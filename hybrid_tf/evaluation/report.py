@@ -59,7 +59,7 @@ def _thumbnail(photo: str, box: tuple[int, int, int, int]) -> str:
         round(_SURROUNDINGS * max(right - left, bottom - top) / 2),
     )
     face, file = (
-        Image.fromarray(read_photo(photo, photo)).crop((x - half, y - half, x + half, y + half)),
+        Image.fromarray(read_photo(photo)).crop((x - half, y - half, x + half, y + half)),
         io.BytesIO(),
     )
     face.resize((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE)).save(file, "JPEG")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from hybrid_tf.data.pair_lists import ListedPair
 from hybrid_tf.inference.verifier import Verifier
+from hybrid_tf.people.pair_lists import ListedPair
 from hybrid_tf.progress import progress_bar
 from hybrid_tf.verdict import FaceChoice, Result, csv_cells
 

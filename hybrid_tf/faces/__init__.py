@@ -1,1 +1,1 @@
-"""From a photo to its 60 regions: reading, detection, alignment and cropping."""
+"""From a photo to its aligned faces: reading, detection, alignment and quality."""

@@ -1,78 +1,53 @@
-"""Similarity alignment on the eyes and the mouth's midpoint, for Beam, Verifier and the SavedModel."""
+"""Similarity alignment on the eyes and the mouth's midpoint, for training and verifying alike."""
 
 import math
 from typing import NamedTuple
 
-import tensorflow as tf
+import numpy as np
 
-from hybrid_tf.faces.cascade import extent, find_landmarks, rotation, shrink, transformed
+from hybrid_tf.faces.cascade import find_landmarks
 from hybrid_tf.faces.geometry import ANCHORS, CANVAS_HEIGHT, CANVAS_WIDTH
-
-# Larger faces are shrunk to this box height first: O-Net's patches and the warp sample without a filter.
-LARGEST_BOX = 144.0
-# The canvas reaches this many box sides from the box's centre, at any tilt.
-_REACH = 1.75
-# O-Net underrates a larger tilt, so it looks again at the face turned upright.
-_MAX_TILT = math.radians(15)
-
-PHOTO_SPEC = tf.TensorSpec([None, None, 3], tf.uint8)
-# A batch of aligned faces, and their landmarks.
-FACES_SPEC = (tf.TensorSpec([None, CANVAS_HEIGHT, CANVAS_WIDTH, 3], tf.uint8), tf.TensorSpec([None, 5, 2]))
+from hybrid_tf.faces.resampling import extent, rotation, shrink, transformed
+from hybrid_tf.faces.settings import LARGEST_BOX, MAX_TILT, REACH
 
 
 class AlignedFace(NamedTuple):
-    image: tf.Tensor  # uint8 [176, 160, 3]
-    landmarks: tf.Tensor  # [5, 2], on the canvas
-    confidence: tf.Tensor  # O-Net's, from 0 to 1
-    photo_landmarks: tf.Tensor  # [5, 2]
+    box: np.ndarray  # [4], in the photo
+    image: np.ndarray  # uint8 [176, 160, 3]
+    landmarks: np.ndarray  # [5, 2], on the canvas
+    confidence: float  # O-Net's, from 0 to 1
+    photo_landmarks: np.ndarray  # [5, 2]
 
 
-@tf.function(input_signature=[PHOTO_SPEC, tf.TensorSpec([4])], autograph=False)
-def align_box(photo: tf.Tensor, box: tf.Tensor) -> AlignedFace:
-    """Aligns the face that lies roughly in `box`."""
-    centre, side = (box[:2] + box[2:]) / 2, tf.reduce_max(box[2:] - box[:2])
-    start = tf.clip_by_value(tf.floor(centre - _REACH * side), 0.0, extent(photo) - 1)
-    stop = tf.clip_by_value(tf.math.ceil(centre + _REACH * side), start + 1, extent(photo))
-    left, top, right, bottom = tf.unstack(tf.cast(tf.concat([start, stop], 0), tf.int32))
-    pixels, factors = shrink(photo[top:bottom, left:right], LARGEST_BOX / side)
+def align_box(photo: np.ndarray, box: np.ndarray) -> AlignedFace:
+    """Aligns the face that lies roughly in `box` of the planes `photo`."""
+    centre, side = (box[:2] + box[2:]) / 2, max(box[2:] - box[:2])
+    start = np.clip(np.floor(centre - REACH * side), 0, extent(photo) - 1)
+    stop = np.clip(np.ceil(centre + REACH * side), start + 1, extent(photo))
+    left, top, right, bottom = map(int, (*start, *stop))
+    around, factors = shrink(photo[:, top:bottom, left:right], LARGEST_BOX / side)
+    within = (box - np.tile(start, 2)) * np.tile(factors, 2)
 
-    box = (box - tf.tile(start, [2])) * tf.tile(factors, [2])
-    found = find_landmarks(pixels, box)
-    landmarks, confidence = tf.cond(
-        tf.abs(_tilt(found[0])) > _MAX_TILT,
-        lambda: _landmarks_when_upright(pixels, box, _tilt(found[0])),
-        lambda: found,
-    )
-    return AlignedFace(*warp_to_canvas(pixels, landmarks), confidence, landmarks / factors + start)
-
-
-def _tilt(landmarks: tf.Tensor) -> tf.Tensor:
-    across = landmarks[1] - landmarks[0]
-    return tf.atan2(across[1], across[0])
+    landmarks, confidence = find_landmarks(around, within)
+    across, down = landmarks[1] - landmarks[0]
+    if abs(tilt := math.atan2(down, across)) > MAX_TILT:
+        centre, turn = (within[:2] + within[2:]) / 2, rotation(tilt)
+        shift = centre - turn @ centre
+        landmarks, confidence = find_landmarks(transformed(around, turn, shift, extent(around)), within)
+        landmarks = landmarks @ turn.T + shift
+    return AlignedFace(box, *warp_to_canvas(around, landmarks), confidence, landmarks / factors + start)
 
 
-def _landmarks_when_upright(
-    pixels: tf.Tensor, box: tf.Tensor, tilt: tf.Tensor
-) -> tuple[tf.Tensor, tf.Tensor]:
-    centre, turn = (box[:2] + box[2:]) / 2, rotation(tilt)
-    shift = centre - tf.linalg.matvec(turn, centre)
-    landmarks, confidence = find_landmarks(transformed(pixels, turn, shift, extent(pixels)), box)
-    return tf.matmul(landmarks, turn, transpose_b=True) + shift, confidence
-
-
-def warp_to_canvas(pixels: tf.Tensor, landmarks: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+def warp_to_canvas(image: np.ndarray, landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Applies the least-squares similarity that takes the eyes and mouth midpoint to their anchors."""
-    points = tf.stack([landmarks[0], landmarks[1], (landmarks[3] + landmarks[4]) / 2])
-    points_mean, anchors_mean = tf.reduce_mean(points, 0), tf.reduce_mean(ANCHORS, 0)
-    source, target = points - points_mean, ANCHORS - anchors_mean
-    spread = tf.reduce_sum(source**2)
-    cos = tf.reduce_sum(source * target) / spread
-    sin = tf.reduce_sum(source[:, 0] * target[:, 1] - source[:, 1] * target[:, 0]) / spread
-    forward = tf.stack([[cos, -sin], [sin, cos]])
-    backward = tf.transpose(forward) / (cos**2 + sin**2)
-
-    shift = points_mean - tf.linalg.matvec(backward, anchors_mean)
+    points, anchors = np.stack([*landmarks[:2], landmarks[3:].mean(axis=0)]), np.array(ANCHORS, np.float32)
+    source, target = points - points.mean(axis=0), anchors - anchors.mean(axis=0)
+    (xx, xy), (yx, yy) = source.T @ target / np.square(source).sum()
+    cos, sin = xx + yy, xy - yx
+    forward = np.array([[cos, -sin], [sin, cos]])
+    backward = forward.T / (cos**2 + sin**2)
+    shift = points.mean(axis=0) - backward @ anchors.mean(axis=0)
     # Mirrored beyond the photo's edge. One frame around all tight crops would make strangers alike.
-    canvas = transformed(pixels, backward, shift, tf.constant([CANVAS_WIDTH, CANVAS_HEIGHT]), "REFLECT")
-    image = tf.ensure_shape(tf.saturate_cast(tf.round(canvas), tf.uint8), [CANVAS_HEIGHT, CANVAS_WIDTH, 3])
-    return image, tf.matmul(landmarks - points_mean, forward, transpose_b=True) + anchors_mean
+    canvas = transformed(image, backward, shift, (CANVAS_WIDTH, CANVAS_HEIGHT), is_mirrored=True)
+    pixels = np.stack(tuple(canvas.round().astype(np.uint8)), axis=2)
+    return pixels, (landmarks - points.mean(axis=0)) @ forward.T + anchors.mean(axis=0)

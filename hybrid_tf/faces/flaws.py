@@ -13,6 +13,11 @@ LIMITS = {
     "too blurred": (0.325, 0.6),  # Fine detail over coarse; the first is a Gaussian blur of about 6 pixels.
 }
 FLAWS = tuple(LIMITS)
+# For a face whose photo is not at hand. Its size then counts for nothing.
+UNKNOWN_BOX = (0.0, 0.0, 1e6, 1e6)
+NO_FACE = "no face found"
+# Why what a client aligned is no face, if it is none.
+ALIGNED_FAULTS = ("blank face", "impossible landmarks", NO_FACE, "")
 
 
 def graded(quality: float, worst_flaw: str) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 CANVAS_HEIGHT, CANVAS_WIDTH = 176, 160
+CANVAS_SHAPE = CANVAS_HEIGHT, CANVAS_WIDTH, 3
 LANDMARKS = ("left_eye", "right_eye", "nose", "left_mouth", "right_mouth")
 MIRRORED_LANDMARKS = (1, 0, 2, 4, 3)
 # Where alignment puts the two eyes and the midpoint of the mouth.

@@ -11,8 +11,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
 from hybrid_tf.errors import HybridTFError
-from hybrid_tf.inference.scorer import Scorer
-from hybrid_tf.model.calibration import log_odds
+from hybrid_tf.inference.engine import Engine
+from hybrid_tf.presets.calibration import log_odds
 from hybrid_tf.verdict import EVEN_ODDS, Aligned, Face, Result
 
 Box = tuple[int, int, int, int]
@@ -57,7 +57,7 @@ def leans_to_same(result: Result) -> bool:
     return result.probability > EVEN_ODDS if result.verdict == "unsure" else result.same
 
 
-def explain(scorer: Scorer, result: Result, faces: Sequence[Face]) -> Explanation:
+def explain(engine: Engine, result: Result, faces: Sequence[Face]) -> Explanation:
     """`faces` are the two that were compared, with their pixels."""
     pixels = tuple(face.aligned for face in faces if face.aligned)
     if len(pixels) < 2:
@@ -68,16 +68,16 @@ def explain(scorer: Scorer, result: Result, faces: Sequence[Face]) -> Explanatio
         for boxes in _PARTS.values()
         for side in (0, 1)
     ]
-    a, b, *templates = scorer.encode([*faces, *changed])
-    scores = scorer.compare([(each, (b, a)[number % 2]) for number, each in enumerate(templates)])
-    after = log_odds(np.array([each.probability for each in scores], float)).reshape(-1, 2).mean(axis=1)
+    a, b, *templates = engine.encode([*faces, *changed])
+    scores = engine.probabilities([(each, (b, a)[number % 2]) for number, each in enumerate(templates)])
+    after = log_odds(scores).reshape(-1, 2).mean(axis=1)
     moves = np.maximum((log_odds(result.probability) - after) * (1 if is_alike else -1), 0)
     parts = [
         Part(name, boxes, float(1 / (1 + np.exp(-value))), float(move / (moves.sum() or 1)))
         for (name, boxes), value, move in zip(_PARTS.items(), after, moves, strict=True)
     ]
     parts.sort(key=lambda part: -part.share)
-    return Explanation(pixels, parts, _summary(result, parts[0]), _strangers(scorer, result.probability))
+    return Explanation(pixels, parts, _summary(result, parts[0]), _strangers(engine, result.probability))
 
 
 def _changed(face: Aligned, other: Aligned | None, boxes: Sequence[Box]) -> Aligned:
@@ -109,12 +109,12 @@ def _summary(result: Result, part: Part) -> str:
     )
 
 
-def _strangers(scorer: Scorer, probability: float) -> str:
-    if not (calibration := scorer.info.calibration):
+def _strangers(engine: Engine, probability: float) -> str:
+    if not (calibration := engine.info.calibration):
         return "This model has no calibration, so it is not known how often strangers score this high."
     rate = calibration.rate_above(probability)
     if rate > 0.5:
         return "Strangers often score this high."
     count = float(f"{1 / max(rate, calibration.lowest_rate):.2g}")
-    among = "even among look-alikes" if scorer.info.random_calibration else "but more among look-alikes"
+    among = "even among look-alikes" if engine.info.random_calibration else "but more among look-alikes"
     return f"At most about 1 in {count:,.0f} pairs of strangers score this high, {among}."

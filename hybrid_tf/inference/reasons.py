@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from hybrid_tf.errors import by_position
 from hybrid_tf.faces.flaws import advice_on
-from hybrid_tf.inference.subjects import name_or_place
 from hybrid_tf.inference.thresholds import is_same
-from hybrid_tf.model.info import ModelInfo
+from hybrid_tf.presets.info import ModelInfo
 from hybrid_tf.verdict import Face
 
 
@@ -19,7 +19,7 @@ def why_unsure(info: ModelInfo, probability: float, faces: Sequence[Face], names
 
 def _cause(info: ModelInfo, faces: Sequence[Face], names: Sequence[str]) -> str:
     poor = [
-        f"the face in {name_or_place(name, position)} is {face.weakness}"
+        f"the face in {name or by_position(position)} is {face.weakness}"
         for position, (face, name) in enumerate(zip(faces, names, strict=True))
         if face.weakness
     ]

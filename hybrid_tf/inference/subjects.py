@@ -1,27 +1,35 @@
-"""What a Verifier takes as one side of a pair, and what its errors call that."""
+"""What a Verifier takes as one side of a pair, and the one way from that to templates."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
 from hybrid_tf.errors import PhotoError
 from hybrid_tf.faces.photos import Photo, photo_name
-from hybrid_tf.faces.selection import clear_faces
-from hybrid_tf.inference.scorer import Scorer
+from hybrid_tf.faces.selection import clear_faces, usable_faces
+from hybrid_tf.inference.engine import Engine
 from hybrid_tf.inference.template import Template
-from hybrid_tf.verdict import Face
+from hybrid_tf.verdict import Face, FaceChoice
 
 Subject = Photo | Face | Template
 
 
-def template_of(scorer: Scorer, face: Face | Template) -> Template:
-    """Raises errors that lack a name, for `named` to add."""
-    if isinstance(face, Template):
-        scorer.check(face, "")
-        return face
-    if not face.aligned:
-        raise PhotoError(": is a Face without its pixels; give one that Verifier.detect returned")
-    return scorer.encode(clear_faces([face], ""))[0]
+class Encoded(NamedTuple):
+    """`faces` are those of the `templates`. They keep their pixels, which a template may drop."""
+
+    templates: list[Template]
+    faces: list[Face]
+
+
+def encoded(engine: Engine, subject: Subject, choice: FaceChoice = "prominent") -> Encoded:
+    """The faces that are to be compared. It raises a PhotoError where there is none."""
+    if isinstance(subject, Template):
+        return Encoded([engine.check(subject)], [subject.face])
+    if isinstance(subject, Face) and not subject.aligned:
+        raise PhotoError("is a Face without its pixels", "give one that Verifier.detect returned")
+    faces = clear_faces([subject]) if isinstance(subject, Face) else usable_faces(subject, choice)
+    return Encoded(engine.encode(faces), faces)
 
 
 def is_one_subject(given: object) -> bool:
@@ -32,14 +40,3 @@ def is_one_subject(given: object) -> bool:
 
 def name_of(subject: object) -> str:
     return photo_name(subject)  # type: ignore[arg-type]
-
-
-def name_or_place(name: str, position: int | None) -> str:
-    return name or ("the photo" if position is None else f"the {('first', 'second')[position]} photo")
-
-
-def named(error: PhotoError, name: str, position: int | None) -> PhotoError:
-    """A copy of an error that lacks a name. A photo that has no `name` is called by its `position`."""
-    copy = type(error)(f"{name_or_place(name, position)}{error}")
-    copy.name, copy.position = name or None, position
-    return copy

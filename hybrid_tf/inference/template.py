@@ -8,7 +8,8 @@ import numpy as np
 
 from hybrid_tf.errors import TemplateError
 from hybrid_tf.faces.flaws import graded
-from hybrid_tf.faces.geometry import CANVAS_HEIGHT, CANVAS_WIDTH
+from hybrid_tf.faces.geometry import CANVAS_SHAPE
+from hybrid_tf.faces.settings import ALIGNMENT_VERSION
 from hybrid_tf.verdict import Aligned, Face
 
 FORMAT_VERSION = 2
@@ -17,8 +18,8 @@ UNNAMED_WEAKNESS = "unclear"
 # No model makes a larger number, and far larger ones would overflow in scoring.
 MAX_VALUE = 1e6
 MAGIC = b"hybridtf"
-# The magic, the format version, the encoder's fingerprint, and the length of the vector.
-HEADER = struct.Struct("<8sH32sI")
+# The magic, the versions of the format and of the alignment, the encoder's fingerprint, the vector's length.
+HEADER = struct.Struct("<8sBB32sI")
 # Adler-32, which the SavedModel can compute too.
 _CHECKSUM = struct.Struct("<I")
 FACE_FIELDS = np.dtype(
@@ -31,7 +32,7 @@ FACE_FIELDS = np.dtype(
         ("confidence", "<f8"),
     ]
 )
-ALIGNED_FIELDS = np.dtype([("image", "u1", (CANVAS_HEIGHT, CANVAS_WIDTH, 3)), ("landmarks", "<f4", (5, 2))])
+ALIGNED_FIELDS = np.dtype([("image", "u1", CANVAS_SHAPE), ("landmarks", "<f4", (5, 2))])
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +47,13 @@ class Template:
         face: Where the face was, and its quality. For a model with ConvNets it also holds its pixels.
         vector: What the identity signal needs of the face. It is empty for a model without that signal.
         model: The fingerprint of the weights that made the vector. Only models with those take this template.
+        alignment: The version of the alignment that made it, or 0 where that was not recorded.
     """
 
     face: Face
     vector: np.ndarray = field(repr=False)
     model: str
+    alignment: int = ALIGNMENT_VERSION
 
     @property
     def quality(self) -> float:
@@ -63,7 +66,9 @@ class Template:
         >>> len(verifier.encode("hopper.jpg").to_bytes()) // 1000
         91
         """
-        header = HEADER.pack(MAGIC, FORMAT_VERSION, bytes.fromhex(self.model), len(self.vector))
+        header = HEADER.pack(
+            MAGIC, FORMAT_VERSION, self.alignment, bytes.fromhex(self.model), len(self.vector)
+        )
         content = header + self.vector.astype("<f4").tobytes() + pack_face(self.face)
         return content + _CHECKSUM.pack(zlib.adler32(content))
 
@@ -79,27 +84,32 @@ class Template:
             TemplateError: The bytes are no template, are damaged, or come from a newer release.
         """
         if not isinstance(stored, bytes | bytearray | memoryview) or stored[: len(MAGIC)] != MAGIC:
-            raise TemplateError("not a template; give the bytes that Template.to_bytes returned")
-        damaged = TemplateError("the template is damaged; restore it, or encode its photo again")
+            raise TemplateError(
+                "not a template", "give the bytes that Template.to_bytes returned", "not_a_template"
+            )
         content, checksum = bytes(stored[: -_CHECKSUM.size]), stored[-_CHECKSUM.size :]
         if len(content) < HEADER.size:
-            raise damaged
-        _, version, model, length = HEADER.unpack_from(content)
-        if version > FORMAT_VERSION:
+            raise damaged_template()
+        _, version, alignment, model, length = HEADER.unpack_from(content)
+        if version > FORMAT_VERSION or alignment > ALIGNMENT_VERSION:
             raise TemplateError(
-                f"the template has the newer format {version}, or is damaged; upgrade hybrid-tf"
+                "is from a newer release, or is damaged", "upgrade hybrid-tf", "damaged_template"
             )
         vector, face = content[HEADER.size :][: 4 * length], content[HEADER.size + 4 * length :]
         is_whole = len(face) in (FACE_FIELDS.itemsize, FACE_FIELDS.itemsize + ALIGNED_FIELDS.itemsize)
         if not is_whole or checksum != _CHECKSUM.pack(zlib.adler32(content)):
-            raise damaged
-        return cls(unpack_face(face), np.frombuffer(vector, "<f4"), model.hex())
+            raise damaged_template()
+        return cls(unpack_face(face), np.frombuffer(vector, "<f4"), model.hex(), alignment)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Template) and self.to_bytes() == other.to_bytes()
 
     def __hash__(self) -> int:
         return hash((self.face, self.model))
+
+
+def damaged_template() -> TemplateError:
+    return TemplateError("is damaged", "restore it, or encode its photo again", "damaged_template")
 
 
 def pack_face(face: Face) -> bytes:

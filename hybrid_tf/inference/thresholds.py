@@ -2,12 +2,14 @@
 
 import numbers
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hybrid_tf.errors import HybridTFError
-from hybrid_tf.model.calibration import advice_on_rates, check_rate
-from hybrid_tf.model.info import ModelInfo
+from hybrid_tf.presets.calibration import advice_on_rates, check_rate
 from hybrid_tf.verdict import EVEN_ODDS, POOR_QUALITY, Face, Verdict
+
+if TYPE_CHECKING:
+    from hybrid_tf.presets.info import ModelInfo
 
 
 class Crowd(NamedTuple):
@@ -53,13 +55,13 @@ def check_choice_of_threshold(far: float | None, threshold: float | None) -> Non
         raise HybridTFError(f"threshold={threshold!r}: give a probability from 0 to 1, such as 0.9")
 
 
-def threshold_for_pair(info: ModelInfo, far: float | None, threshold: float | None = None) -> float:
+def threshold_for_pair(info: "ModelInfo", far: float | None, threshold: float | None = None) -> float:
     """The threshold for one comparison: the given one, that of a false-accept rate, or the model's own."""
     check_choice_of_threshold(far, threshold)
     return info.threshold_at(far) if threshold is None else float(threshold)
 
 
-def threshold_for_best_of(info: ModelInfo, comparisons: int, single: float, ceiling: float) -> float:
+def threshold_for_best_of(info: "ModelInfo", comparisons: int, single: float, ceiling: float) -> float:
     """The threshold that the best of several impostor pairs passes as rarely as one pair passes `single`.
 
     `ceiling` is the highest probability that the model gives, which is that of a face with itself.
@@ -79,7 +81,7 @@ class SearchThreshold(NamedTuple):
 
 
 def threshold_for_search(
-    info: ModelInfo, count: int, crowd: Crowd, far: float | None, ceiling: Callable[[], float]
+    info: "ModelInfo", count: int, crowd: Crowd, far: float | None, ceiling: Callable[[], float]
 ) -> SearchThreshold:
     """The threshold at which an unknown face matches any of `count` others in the share `far` of searches.
 

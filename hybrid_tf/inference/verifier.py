@@ -1,27 +1,27 @@
 """Photos to verdicts."""
 
+import itertools
 import os
 import uuid
 from collections.abc import Iterable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from hybrid_tf.errors import HybridTFError, PhotoError
-from hybrid_tf.faces.selection import faces_in, usable_faces
+from hybrid_tf.errors import HybridTFError, PhotoError, errors_about
+from hybrid_tf.faces.selection import faces_in
+from hybrid_tf.inference.engine import PAIR_BATCH_SIZE, Engine
 from hybrid_tf.inference.matching import Candidates, best_matches
-from hybrid_tf.inference.pair_stream import encoded_batches
-from hybrid_tf.inference.scorer import Scorer
-from hybrid_tf.inference.subjects import Subject, name_of, named, template_of
+from hybrid_tf.inference.pair_stream import encoded_pairs
+from hybrid_tf.inference.subjects import Encoded, Subject, encoded, name_of
 from hybrid_tf.inference.template import Template
 from hybrid_tf.inference.thresholds import threshold_for_pair
-from hybrid_tf.model.hybrid import Hybrid
-from hybrid_tf.model.info import ModelInfo
-from hybrid_tf.runtime import claim_tensorflow, side_by_side
+from hybrid_tf.presets.folder import Preset
+from hybrid_tf.presets.info import ModelInfo
+from hybrid_tf.threads import map_in_threads
 from hybrid_tf.verdict import Face, FaceChoice, Result
 
-# The scorer that this process last unpickled. A pool sends the Verifier again with every task.
-_unpickled: dict[uuid.UUID, Scorer] = {}
+# The engine that this process last unpickled. A pool sends the Verifier again with every task.
+_unpickled: dict[uuid.UUID, Engine] = {}
 
 
 def _check_choice(faces: str, choices: tuple[str, ...]) -> None:
@@ -39,9 +39,9 @@ class Verifier:
     'welcome'
     """
 
-    def __init__(self, model: Hybrid) -> None:
-        self._loaded: Scorer | None = Scorer(model)
-        self._pickled: dict[str, Any] = {}
+    def __init__(self, preset: Preset) -> None:
+        self._engine: Engine | None = Engine(preset)
+        self._preset, self._key = preset, uuid.uuid4()
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str] | None = None) -> "Verifier":
@@ -56,8 +56,7 @@ class Verifier:
         Raises:
             ModelError: The folder is missing, damaged or from a newer release.
         """
-        claim_tensorflow()
-        return cls(Hybrid.from_preset(folder))
+        return cls(Preset.read(folder))
 
     def detect(self, photo: Subject) -> list[Face]:
         """Finds every face in a photo, the most prominent first. The list is empty where there is none.
@@ -68,13 +67,10 @@ class Verifier:
         Raises:
             PhotoError: The photo cannot be read.
         """
-        claim_tensorflow()
         if isinstance(photo, Face | Template):
             return [photo.face if isinstance(photo, Template) else photo]
-        try:
-            return faces_in(photo, "")
-        except PhotoError as error:
-            raise named(error, name_of(photo), None) from None
+        with errors_about(name_of(photo)):
+            return faces_in(photo)
 
     def encode(self, photo: Subject, *, faces: Literal["prominent", "one"] = "prominent") -> Template:
         """Makes the template of a photo's most prominent face, or of a Face that `detect` found.
@@ -91,7 +87,7 @@ class Verifier:
                 (PoorFaceError).
         """
         _check_choice(faces, ("prominent", "one"))
-        return self._templates(photo, None, faces)[0][0]
+        return self._encoded(photo, None, faces).templates[0]
 
     def verify(
         self,
@@ -122,16 +118,18 @@ class Verifier:
                 shows too little (PoorFaceError). A template is damaged or another model's (TemplateError).
             HybridTFError: The model has no threshold for `far`.
         """
-        threshold = self._threshold(far, threshold, faces)
-        side_a, side_b = partial(self._templates, a, 0, faces), partial(self._templates, b, 1, faces)
+        threshold, photos = self._threshold(far, threshold, faces), (a, b)
         # Two threads cannot read one open file.
-        (first, found_a), (second, found_b) = (side_a(), side_b()) if a is b else side_by_side(side_a, side_b)
-        [result] = best_matches(self.scorer, [Candidates(first, second, (name_of(a), name_of(b)))], threshold)
+        sides = list(
+            (map if a is b else map_in_threads)(lambda x: self._encoded(photos[x], x, faces), (0, 1))
+        )
+        candidates = Candidates(sides[0].templates, sides[1].templates, list(map(name_of, photos)))
+        [result] = best_matches(self.engine, [candidates], threshold)
         if explain is not None:
             from hybrid_tf.inference import explanation, explanation_picture  # Matplotlib is slow to import.
 
-            shown = [found[found.index(x)] for found, x in zip((found_a, found_b), result.faces, strict=True)]
-            explained = explanation.explain(self.scorer, result, shown)
+            shown = [x.faces[x.faces.index(face)] for x, face in zip(sides, result.faces, strict=True)]
+            explained = explanation.explain(self.engine, result, shown)
             explanation_picture.draw_explanation(Path(explain), result, explained)
         return result
 
@@ -155,54 +153,41 @@ class Verifier:
         wall.png: no face found; give a photo that shows a face clearly
         True
         """
-        scorer, single = self.scorer, self._threshold(far, threshold, faces)
+        engine, single = self.engine, self._threshold(far, threshold, faces)
 
         def outcomes() -> Iterator[Result | PhotoError]:
-            for batch in encoded_batches(scorer, pairs, faces):
-                matches = best_matches(scorer, [x for x in batch if not isinstance(x, PhotoError)], single)
+            stream = encoded_pairs(engine, pairs, faces)
+            while batch := list(itertools.islice(stream, PAIR_BATCH_SIZE)):
+                matches = best_matches(engine, [x for x in batch if not isinstance(x, PhotoError)], single)
                 yield from (x if isinstance(x, PhotoError) else next(matches) for x in batch)
 
         return outcomes()
 
     @property
     def info(self) -> ModelInfo:
-        return self.scorer.info
+        return self._preset.info
 
     @property
     def name(self) -> str:
         """What results call the model."""
-        return self.scorer.name
+        return self._preset.name
 
     def _threshold(self, far: float | None, threshold: float | None, faces: FaceChoice) -> float:
         _check_choice(faces, get_args(FaceChoice))
         return threshold_for_pair(self.info, far, threshold)
 
-    def _templates(
-        self, subject: Subject, position: int | None, choice: FaceChoice
-    ) -> tuple[list[Template], list[Face]]:
-        """Returns the templates to compare, and their faces, which keep any pixels that those drop."""
-        scorer = self.scorer
-        try:
-            if isinstance(subject, Face | Template):
-                return [template_of(scorer, subject)], self.detect(subject)
-            faces = usable_faces(subject, choice, "")
-            return scorer.encode(faces), faces
-        except PhotoError as error:
-            raise named(error, name_of(subject), position) from None
+    def _encoded(self, subject: Subject, position: int | None, choice: FaceChoice) -> Encoded:
+        with errors_about(name_of(subject), position):
+            return encoded(self.engine, subject, choice)
 
     @property
-    def scorer(self) -> Scorer:
-        claim_tensorflow()
-        if not self._loaded:
-            key, *stored = (self._pickled[name] for name in ("key", "info", "weights", "source"))
-            self._loaded = _unpickled.get(key) or Scorer(Hybrid.from_stored(*stored))
+    def engine(self) -> Engine:
+        if not self._engine:
+            self._engine = _unpickled.get(self._key) or Engine(self._preset)
             _unpickled.clear()
-            _unpickled[key] = self._loaded
-        return self._loaded
+            _unpickled[self._key] = self._engine
+        return self._engine
 
     def __getstate__(self) -> dict[str, Any]:
-        # The model is rebuilt on first use: a pool waits for ever on a task that fails while it is unpickled.
-        if not self._pickled:
-            weights, source = self.scorer.model.stored_weights(), self.scorer.source
-            self._pickled = {"info": self.info, "weights": weights, "source": source, "key": uuid.uuid4()}
-        return {"_loaded": None, "_pickled": self._pickled}
+        # It is opened on first use: a pool waits for ever on a task that fails while it is unpickled.
+        return vars(self) | {"_engine": None}

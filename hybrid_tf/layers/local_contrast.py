@@ -7,6 +7,7 @@ import keras
 from keras import ops
 
 from hybrid_tf.gaussian import gaussian_matrix
+from hybrid_tf.layers.products import times
 
 
 @keras.saving.register_keras_serializable("hybrid_tf")
@@ -44,7 +45,7 @@ class LocalContrastNormalization(keras.layers.Layer):
     def _blur(self, planes: Any) -> Any:
         matrices = (gaussian_matrix(length, self.sigma) for length in planes.shape[2:])
         down, across = (ops.convert_to_tensor(each, self.compute_dtype) for each in matrices)
-        return ops.matmul(down, ops.matmul(planes, ops.transpose(across)))
+        return ops.matmul(down, times(planes, ops.transpose(across)))
 
     def compute_output_shape(self, input_shape: Sequence[Any]) -> Sequence[Any]:
         return input_shape

@@ -1,1 +1,1 @@
-"""The hybrid network, its recipes and its folder. They run on any Keras back end, without TensorFlow."""
+"""The hybrid network in Keras. It runs on any back end, without TensorFlow."""

@@ -16,15 +16,13 @@ def nearness(embeddings: Any, centres: Any) -> Any:
 
 def clusters_of(points: np.ndarray, most: int) -> list[np.ndarray]:
     """The rows of `points` in each of up to `most` clusters, by k-means."""
-    count = int(np.clip(len(points) // _MIN_FACES_PER_CLUSTER, 1, most))
-    centres = points[np.random.default_rng(0).choice(len(points), count, replace=False)]
-    for _ in range(8):
-        nearest = np.argmax(ops.convert_to_numpy(nearness(points, centres)), axis=1)
-        # A cluster of one or two would keep a person's own embedding in the model.
-        kept = np.flatnonzero(np.bincount(nearest) >= min(_MIN_FACES_PER_CLUSTER, len(points)))
-        clusters = [np.flatnonzero(nearest == each) for each in kept]
-        centres = cluster_means(points, clusters, len(clusters))
-    return clusters
+    from sklearn.cluster import KMeans  # Slow to import.
+
+    count = int(np.clip(len(np.unique(points, axis=0)) // _MIN_FACES_PER_CLUSTER, 1, most))
+    nearest = KMeans(count, init="random", n_init=1, random_state=0).fit_predict(points)
+    # A cluster of one or two would keep a person's own embedding in the model.
+    kept = np.flatnonzero(np.bincount(nearest) >= min(_MIN_FACES_PER_CLUSTER, len(points)))
+    return [np.flatnonzero(nearest == each) for each in kept]
 
 
 def cluster_means(values: np.ndarray, clusters: list[np.ndarray], rows: int) -> np.ndarray:

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from hybrid_tf.layers import LocallySharedConv2D
 from hybrid_tf.model.pooled_conv import PooledConv, can_pool_first
-from hybrid_tf.model.structures import Conv, Pool, Structure
+from hybrid_tf.presets.structures import Conv, Pool, Structure
 
 
 @keras.saving.register_keras_serializable("hybrid_tf")

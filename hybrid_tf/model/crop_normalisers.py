@@ -8,7 +8,8 @@ from keras import ops
 
 from hybrid_tf.faces.geometry import LUMA
 from hybrid_tf.layers import LocalContrastNormalization
-from hybrid_tf.model.architecture import Contrast
+from hybrid_tf.layers.products import times
+from hybrid_tf.presets.architecture import Contrast
 
 # Of log red, green and blue: red against green and blue against green, on the scale of the contrast plane.
 _CHROMA = np.array([[3, 0], [-3, -3], [0, 3]], np.float32)
@@ -34,6 +35,6 @@ class ContrastAndChroma(LocalContrastNormalization):
         pixels *= _MID_GREY / (ops.mean(pixels, axis=(1, 2, 3), keepdims=True) + 1)
         if pixels.shape[3] == 1:
             return super().call(pixels)
-        luminance = ops.tensordot(pixels, np.array(LUMA, np.float32)[:, None], 1)
-        chroma = ops.tensordot(ops.log(pixels + _DARKEST), _CHROMA, 1)
+        luminance = times(pixels, np.array(LUMA, np.float32)[:, None])
+        chroma = times(ops.log(pixels + _DARKEST), _CHROMA)
         return ops.concatenate([super().call(luminance), chroma], axis=3)

@@ -12,6 +12,7 @@ import numpy as np
 from keras import ops
 
 from hybrid_tf.faces.geometry import CANVAS_WIDTH, LANDMARKS, LUMA, Region
+from hybrid_tf.layers.products import times
 
 # A direction counts only where it has more than this share of the strongest one.
 _RIVALRY = 0.7
@@ -86,8 +87,8 @@ def _cells(crops: Any) -> Any:
     grey = sum(share * plane for share, plane in zip(LUMA, ops.unstack(pixels, axis=1), strict=True))
     height, width = pixels.shape[2:]
     (smooth_y, slope_y), (smooth_x, slope_x) = _sobel(height), _sobel(width)
-    across = ops.matmul(smooth_y, ops.matmul(grey, slope_x.T))
-    down = ops.matmul(slope_y, ops.matmul(grey, smooth_x.T))
+    across = ops.matmul(smooth_y, times(grey, slope_x.T))
+    down = ops.matmul(slope_y, times(grey, smooth_x.T))
     half = [across, (across + down) * 0.5**0.5, down, (down - across) * 0.5**0.5]
     strongest = ops.maximum(
         ops.maximum(ops.abs(half[0]), ops.abs(half[1])), ops.maximum(ops.abs(half[2]), ops.abs(half[3]))
@@ -96,7 +97,7 @@ def _cells(crops: Any) -> Any:
     gradients = ops.sqrt(_pooled(ops.relu(slopes - _RIVALRY * strongest[:, None])))
 
     colours = _pooled(ops.log(pixels[:, :, 1:-1, 1:-1] + _DARKEST))
-    colours = ops.matmul(colours - ops.mean(colours, axis=(1, 2), keepdims=True), _OPPONENTS)
+    colours = times(colours - ops.mean(colours, axis=(1, 2), keepdims=True), _OPPONENTS)
     return ops.concatenate([unit_length(gradients), _COLOUR_WEIGHT * unit_length(colours)], axis=3)
 
 
@@ -109,7 +110,7 @@ def _sobel(length: int) -> tuple[np.ndarray, np.ndarray]:
 def _pooled(planes: Any) -> Any:
     """The cells' means [B, rows, columns, C] of planes [B, C, H, W]."""
     down, across = map(_cell_means, planes.shape[2:])
-    return ops.transpose(ops.matmul(down, ops.matmul(planes, across.T)), (0, 2, 3, 1))
+    return ops.transpose(ops.matmul(down, times(planes, across.T)), (0, 2, 3, 1))
 
 
 def _cell_means(length: int) -> np.ndarray:

@@ -7,21 +7,23 @@ import keras
 import numpy as np
 from keras import ops
 
-from hybrid_tf.model.architecture import Architecture
 from hybrid_tf.model.clusters import NEAREST_CLUSTERS, cluster_means, clusters_of, nearness
-from hybrid_tf.model.embedders.graph import WEIGHT_PREFIX, Embedder
 from hybrid_tf.model.embedders.network import EmbedderNetwork
 from hybrid_tf.model.local_spread import LocalSpread
 from hybrid_tf.model.part import Part
+from hybrid_tf.presets.architecture import EMBEDDER_EVIDENCE, Architecture
+from hybrid_tf.presets.embedder import WEIGHT_PREFIX, Embedder
 
-# A face's nearness to the clean cohort and to the poor one, its drift, and its novelty.
-_EVIDENCE = 4
+_EVIDENCE = len(EMBEDDER_EVIDENCE)
 _CLUSTERS = 256
 _RIDGE = 0.05
 # The few faces of a small collection hardly differ in these measures.
 _LEAST_DEVIATION = 0.01
 # A likeness of zero lies this many standard deviations nearer than the average stranger.
 _MARGIN = 2.7
+# A mean lies nearer to everyone. At 1, it is moved back out to where the faces lie, and more strangers still
+# match it than match one face.
+_STRETCH = 1.5
 
 
 @keras.saving.register_keras_serializable("hybrid_tf")
@@ -40,7 +42,7 @@ class EmbedderSignal(Part, keras.Layer):
         if not isinstance(architecture.identity, Embedder):
             raise ValueError(f"Expected an architecture with an embedder. Received: {architecture.identity}")
         self.architecture, self._width = architecture, architecture.identity.dimensions
-        self.output_shape = (None, architecture.identity_signals)
+        self.output_shape = (None, len(architecture.identity_signals))
         self.network = EmbedderNetwork(architecture.identity, name="embedder")
         self.spread = LocalSpread(self._width, name="spread") if architecture.local_spread else None
         shapes = {
@@ -87,7 +89,7 @@ class EmbedderSignal(Part, keras.Layer):
 
     def compare(self, a: Any, b: Any) -> Any:
         width, scaling = self._width, self._fitted["likeness_scaling"]
-        distance = ops.sqrt(ops.sum(ops.square(a[:, :width] - b[:, :width]), axis=1, keepdims=True))
+        distance = _lengths(a[:, :width] - b[:, :width])
         if self.spread:
             distance -= (self.spread(a[:, :width]) + self.spread(b[:, :width])) / 2
         return ops.concatenate([(scaling[0] - distance) * scaling[1], (a[:, width:] + b[:, width:]) / 2], 1)
@@ -95,27 +97,26 @@ class EmbedderSignal(Part, keras.Layer):
     def call(self, crops: Mapping[str, Any], landmarks: Any) -> Any:
         return self.compare(*ops.split(self.embed(crops, landmarks), 2))
 
-    def pooled(self, vectors: np.ndarray) -> np.ndarray:
-        """One vector for several of one person, which strangers match no more often than they do one."""
-        centre, mean = self._fitted["centre"].numpy(), vectors.mean(axis=0)
-        radius = np.linalg.norm(vectors[:, : self._width] - centre, axis=1).mean()
-        offset = mean[: self._width] - centre
-        # A mean lies nearer to everyone. Moved back out only to where the faces lie, it is still matched by
-        # twice as many strangers as one face is, so the stretch is squared.
-        stretch = ((radius + 1e-6) / (np.linalg.norm(offset) + 1e-6)) ** 2
-        return np.concatenate([centre + stretch * offset, mean[self._width :]])
+    def pooled(self, vectors: Any) -> Any:
+        """A face counts for less the further a poor condition has moved it."""
+        shares = ops.softmax(-vectors[None, :, self._width + EMBEDDER_EVIDENCE.index("drift")])
+        centre, mean = self._fitted["centre"], ops.matmul(shares, vectors)
+        radius, offset = (
+            ops.matmul(shares, _lengths(vectors[:, : self._width] - centre)),
+            mean[:, : self._width] - centre,
+        )
+        stretch = ((radius + 1e-6) / (_lengths(offset) + 1e-6)) ** _STRETCH
+        return ops.concatenate([centre + stretch * offset, mean[:, self._width :]], axis=1)
 
-    def search_keys(self, vectors: np.ndarray) -> np.ndarray:
-        """Rows [N, D + 1] whose product with a face's embedding and a 1 orders them by distance from it."""
+    def search_keys(self, vectors: Any) -> Any:
         embeddings = vectors[:, : self._width]
-        return np.hstack([embeddings, -np.square(embeddings).sum(axis=1, keepdims=True) / 2])
+        return ops.concatenate([embeddings, -ops.square(_lengths(embeddings)) / 2], axis=1)
 
     @property
     def is_fitted(self) -> bool:
         return bool(self._fitted["likeness_scaling"].numpy().any())
 
     def fit(self, descriptors: np.ndarray, people: np.ndarray, poor: np.ndarray | None = None) -> None:
-        """`poor` has rounds of copies of the same faces, under poor conditions."""
         faces = np.vstack([descriptors, descriptors if poor is None else poor], dtype=np.float32)
         embeddings, summaries = np.split(faces, [self._width], axis=1)
         clean, spoiled = np.split(embeddings, [len(people)])
@@ -152,8 +153,12 @@ def _deviations(columns: np.ndarray) -> np.ndarray:
     return columns.std(axis=0) + 0.01 * columns.std() + 1e-4
 
 
+def _lengths(rows: Any) -> Any:
+    return ops.sqrt(ops.sum(ops.square(rows), axis=1, keepdims=True))
+
+
 def _ridge_weights(inputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    deviations = _deviations(inputs)
-    scaled = (inputs - inputs.mean(axis=0)) / deviations
-    gram = scaled.T @ scaled + _RIDGE * max(len(inputs), 10 * inputs.shape[1]) * np.eye(inputs.shape[1])
-    return np.linalg.solve(gram, scaled.T @ targets) / deviations
+    from sklearn.linear_model import Ridge  # Slow to import.
+
+    deviations, strength = _deviations(inputs), _RIDGE * max(len(inputs), 10 * inputs.shape[1])
+    return Ridge(strength).fit(inputs / deviations, targets).coef_ / deviations

@@ -11,10 +11,10 @@ from hybrid_tf.model.descriptors import by_place, descriptor_sizes, middle_regio
 from hybrid_tf.model.discriminants import Discriminants, fit_whitening
 from hybrid_tf.model.identity import IdentitySignal
 from hybrid_tf.model.pixel_statistics import pixel_statistics, shared_excess
+from hybrid_tf.presets.architecture import GUARD_EVIDENCE
 
 _TEXTURE_COMPONENTS, _PLACE_DIMENSIONS = 120, 50
-# Of each face: four cohort statistics, and the highest, mean and lowest novelty among its places.
-_EVIDENCE = 7
+_EVIDENCE = len(GUARD_EVIDENCE)
 # A few training faces fit their own embedding so well that they hardly differ in these measures.
 _LEAST_SIZE_DEVIATION, _LEAST_EVIDENCE_DEVIATIONS = 0.15, (0.02,) * 4 + (1.0,) * 3
 _LEAST_PIXEL_DEVIATION = 0.05
@@ -43,7 +43,7 @@ class _Vector(NamedTuple):
 
 @keras.saving.register_keras_serializable("hybrid_tf")
 class GuardedIdentitySignal(IdentitySignal):
-    """Gives the RBMs fifteen signals and one more for each place. The first is the plain likeness."""
+    """Gives the RBMs the signals that `Architecture.identity_signals` names."""
 
     def build(self, input_shape: Any) -> None:
         super().build(input_shape)
@@ -132,15 +132,16 @@ class GuardedIdentitySignal(IdentitySignal):
         ]
         return ops.concatenate(signals, axis=1)
 
-    def pooled(self, vectors: np.ndarray) -> np.ndarray:
-        plain, robust, places, textures, *others = self._split(vectors.mean(axis=0, keepdims=True))
+    def pooled(self, vectors: Any) -> Any:
+        """A face counts for less the more unusual one of its places is."""
+        shares = ops.softmax(-self._split(vectors).evidence[None, :, GUARD_EVIDENCE.index("highest novelty")])
+        plain, robust, places, textures, *others = self._split(ops.matmul(shares, vectors))
         directions = [plain[:, None], robust[:, None], self._by_place(places), self._by_place(textures)]
-        return np.concatenate([np.ravel(each) for each in (*map(_unit_rows, directions), *others)])
+        return ops.concatenate([*(ops.reshape(_unit_rows(x), (1, -1)) for x in directions), *others], axis=1)
 
     def fit(
         self, descriptors: np.ndarray, people: np.ndarray, poor: np.ndarray | None = None
     ) -> Discriminants:
-        """`poor` [copies × N, K] has rounds of copies of the same faces, under poor conditions."""
         descriptors, pixels = self._apart(descriptors)
         poor = descriptors if poor is None else self._apart(poor)[0]
         discriminants, places = super().fit(descriptors, people), by_place(self.architecture.identity_regions)

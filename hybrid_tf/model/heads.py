@@ -8,9 +8,9 @@ import keras
 from keras import ops
 
 from hybrid_tf.layers import ClassificationRBM
-from hybrid_tf.model.architecture import Architecture
 from hybrid_tf.model.modes import exchanged
 from hybrid_tf.model.part import Part
+from hybrid_tf.presets.architecture import Architecture
 
 # From a number of hidden units to a layer that maps features [B, K] to log p(y | x) [B, 2].
 Classifier = Callable[[int], keras.Layer]
@@ -52,7 +52,7 @@ class Heads(Part, keras.Model):
             self.mean = self.add_weight((regions, 1, width), "zeros", trainable=False, name="mean")
             self.scale = self.add_weight((regions, 1, width), "ones", trainable=False, name="scale")
         for rbm in self.rbms:
-            rbm.build((None, math.prod(self._shape) + self.architecture.identity_signals))
+            rbm.build((None, math.prod(self._shape) + len(self.architecture.identity_signals)))
 
     def standardise_by(self, mean: Any, scale: Any) -> None:
         self.mean.assign(mean)

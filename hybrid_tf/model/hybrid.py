@@ -10,30 +10,21 @@ import keras
 import numpy as np
 from keras import ops
 
-from hybrid_tf.data.seen import UNKNOWN_PEOPLE, Seen
 from hybrid_tf.errors import HybridTFError
-from hybrid_tf.faces.regions import crop_regions
+from hybrid_tf.faces.geometry import CANVAS_SHAPE
 from hybrid_tf.layers import ClassificationRBM
-from hybrid_tf.model.architecture import Architecture
-from hybrid_tf.model.embedder_signal import EmbedderSignal
-from hybrid_tf.model.embedders.graph import WEIGHT_PREFIX
-from hybrid_tf.model.folder import (
-    Weights,
-    damaged_weights,
-    encoder_fingerprint,
-    fingerprint_of,
-    read_weights,
-    with_embedder_weights,
-    write_model_folder,
-)
-from hybrid_tf.model.guarded_identity import GuardedIdentitySignal
 from hybrid_tf.model.heads import Classifier, Heads, same_probability
-from hybrid_tf.model.identity import IdentitySignal
-from hybrid_tf.model.info import ModelInfo
 from hybrid_tf.model.pair_batches import faces_and_people
-from hybrid_tf.model.presets import DEFAULT_PRESET, model_folder, model_source
-from hybrid_tf.model.recipe_files import read_recipe
+from hybrid_tf.model.regions import crop_regions
 from hybrid_tf.model.relational import RelationalFeatures
+from hybrid_tf.model.signals import identity_signal
+from hybrid_tf.presets.architecture import Architecture
+from hybrid_tf.presets.embedder import WEIGHT_PREFIX
+from hybrid_tf.presets.folder import Preset, Weights, fingerprint_of
+from hybrid_tf.presets.info import ModelInfo
+from hybrid_tf.presets.names import DEFAULT_PRESET
+from hybrid_tf.presets.seen import UNKNOWN_PEOPLE, Seen
+from hybrid_tf.recipes.files import read_recipe
 
 # Adam's rates, for going on from trained weights and for starting from random ones.
 _FINE_TUNING_RATE, _STARTING_RATE = 1e-5, 5e-4
@@ -71,7 +62,7 @@ class Hybrid(keras.Model):
             RelationalFeatures(architecture, initializer, name=f"convnets{suffix}")
             for suffix in (suffixes if architecture.networks else [])
         ]
-        self.identity = _identity_signal(architecture)
+        self.identity = identity_signal(architecture)
         self.heads = [Heads(architecture, classifier, name=f"rbms{suffix}") for suffix in suffixes]
         self.dropout = keras.layers.Dropout(info.recipe.get("dropout", 0.0), name="dropout")
         self.dropout.build((None, *architecture.feature_shape))
@@ -79,8 +70,6 @@ class Hybrid(keras.Model):
         # `_info` is true of the weights that have the fingerprint `_described`, or of any while that is None.
         self._info: ModelInfo = info
         self._described: str | None = None
-        # The fingerprint of the weights that were loaded, and their preset or folder.
-        self._loaded_from: tuple[str | None, str] | None = None
 
     @classmethod
     def from_preset(cls, preset: str | os.PathLike[str] | None = DEFAULT_PRESET) -> "Hybrid":
@@ -92,22 +81,17 @@ class Hybrid(keras.Model):
         Raises:
             ModelError: The folder is missing, damaged or from a newer release.
         """
-        folder = model_folder(preset)
-        info, weights = ModelInfo.read(folder), read_weights(folder)
-        try:
-            return cls.from_stored(info, with_embedder_weights(info, weights), model_source(folder))
-        except (KeyError, ValueError):
-            raise damaged_weights(folder) from None
+        return cls.from_stored(Preset.read(preset))
 
     @classmethod
-    def from_stored(cls, info: ModelInfo, weights: Weights, source: str | None = None) -> "Hybrid":
-        model = cls(info)
-        for name, weight in model.named_weights():
-            weight.assign(np.asarray_chkfinite(weights[name].astype(np.float32)))
-        weights = {name: weights[name] for name, _ in model.named_weights()}
-        model._described = fingerprint_of(weights)
-        model._note_former_templates(model._described, weights)
-        model._loaded_from = (model._described, source) if source else None
+    def from_stored(cls, preset: Preset) -> "Hybrid":
+        model = cls(preset.info)
+        try:
+            for name, weight in model.named_weights():
+                weight.assign(np.asarray_chkfinite(preset.weights[name].astype(np.float32)))
+        except (KeyError, ValueError):
+            raise preset.damaged() from None
+        model._described = fingerprint_of({name: preset.weights[name] for name, _ in model.named_weights()})
         model.compile(keras.optimizers.Adam(_FINE_TUNING_RATE))
         return model
 
@@ -134,9 +118,9 @@ class Hybrid(keras.Model):
 
         >>> Hybrid.from_recipe("smoke").save_to_preset("mine")
         >>> sorted(os.listdir("mine"))
-        ['model.json', 'weights.npz']
+        ['graphs.zip', 'model.json', 'weights.npz']
         """
-        write_model_folder(Path(folder), self.info, self.stored_weights())
+        self.as_stored().write(Path(folder))
 
     def compile(self, optimizer: Any = "adam", loss: Any = "binary_crossentropy", **kwargs: Any) -> None:
         """As for any Keras model, with binary cross-entropy and accuracy unless you name others.
@@ -193,6 +177,19 @@ class Hybrid(keras.Model):
         info = self.info.after_fitting(_seen_in(x))
         identity.fit(*faces_and_people(x, y, lambda inputs: identity.describe(*self._both_faces(inputs))))
         self.describe_as(info)
+
+    def export(self, filepath: Any, format: str = "tf_saved_model", *args: Any, **kwargs: Any) -> None:
+        """As for any Keras model. What it writes takes aligned faces, as the model does.
+
+        >>> Hybrid.from_recipe("small.toml").export("exported", verbose=False)
+        """
+        specs = {"face": ((None, *CANVAS_SHAPE), "uint8"), "landmarks": ((None, 5, 2), "float32")}
+        inputs = {
+            f"{name}_{side}": keras.InputSpec(dtype, shape, name=f"{name}_{side}")
+            for side in "ab"
+            for name, (shape, dtype) in specs.items()
+        }
+        super().export(filepath, format, *args, **{"input_signature": [inputs]} | kwargs)
 
     def call(self, inputs: Mapping[str, Any], training: bool = False) -> Any:
         if training and self.convnets and self.dropout.rate:
@@ -253,26 +250,16 @@ class Hybrid(keras.Model):
     @property
     def info(self) -> ModelInfo:
         """What is known of the present weights. Where they changed outside `fit`, that is next to nothing."""
-        return self.info_and_fingerprint()[0]
+        return self.as_stored().info
 
-    def info_and_fingerprint(self, weights: Weights | None = None) -> tuple[ModelInfo, str]:
-        """Both, from one pass over the weights. A caller that has the `stored_weights` passes them."""
-        weights = self.stored_weights() if weights is None else weights
-        fingerprint = fingerprint_of(weights)
-        if self._described not in (None, fingerprint):
-            self._info, self._described = self._info.after_fitting(UNKNOWN_PEOPLE), fingerprint
-        self._note_former_templates(fingerprint, weights)
-        return self._info, fingerprint
-
-    def _note_former_templates(self, fingerprint: str, weights: Weights) -> None:
-        """Completes the migration from format 2, whose templates name the hash of all the weights."""
-        if self._info.former_templates is None:
-            former = {fingerprint: encoder_fingerprint(self.architecture, weights)}
-            self._info = replace(self._info, former_templates=former)
-
-    def source_of(self, fingerprint: str) -> str | None:
-        """The preset or folder that it was loaded from, if that has weights of this fingerprint."""
-        return self._loaded_from[1] if self._loaded_from and self._loaded_from[0] == fingerprint else None
+    def as_stored(self) -> Preset:
+        """The present weights, rounded as a model folder holds them, and what is known of them."""
+        preset = Preset(self._info, self.stored_weights())
+        if self._described not in (None, preset.fingerprint):
+            preset = replace(preset, info=preset.info.after_fitting(UNKNOWN_PEOPLE))
+            self._described = preset.fingerprint
+        self._info = preset.info
+        return preset
 
     def describe_as(self, info: ModelInfo) -> None:
         """Declares that `info` is true of the present weights."""
@@ -298,8 +285,8 @@ class Hybrid(keras.Model):
                 yield from ((f"hybrid{index}/{name}", weight) for name, weight in part.named_weights())
 
     def get_config(self) -> dict[str, Any]:
-        info, fingerprint = self.info_and_fingerprint()
-        return super().get_config() | {"info": info.to_json(), "fingerprint": fingerprint}
+        preset = self.as_stored()
+        return super().get_config() | {"info": preset.info.to_json(), "fingerprint": preset.fingerprint}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Hybrid":
@@ -314,13 +301,6 @@ class Hybrid(keras.Model):
 
 
 _FACE_KINDS = ("face", "regions")
-
-
-def _identity_signal(architecture: Architecture) -> IdentitySignal | EmbedderSignal | None:
-    if architecture.embedder:
-        return EmbedderSignal(architecture, name="identity")
-    kind = GuardedIdentitySignal if architecture.identity_signals > 1 else IdentitySignal
-    return kind(architecture, name="identity") if architecture.identity else None
 
 
 def _seen_in(data: Any) -> Seen:

@@ -7,10 +7,10 @@ import keras
 import numpy as np
 from keras import ops
 
-from hybrid_tf.model.architecture import Architecture, Identity
 from hybrid_tf.model.descriptors import describe, descriptor_sizes, unit_length
 from hybrid_tf.model.discriminants import Discriminants, adapt_embedding, fit_cohort
 from hybrid_tf.model.part import Part
+from hybrid_tf.presets.architecture import Architecture, Identity
 
 
 @keras.saving.register_keras_serializable("hybrid_tf")
@@ -28,7 +28,7 @@ class IdentitySignal(Part, keras.Layer):
                 f"Expected an architecture with an identity signal. Received: {architecture.identity}"
             )
         self.architecture, self._settings = architecture, architecture.identity
-        self.output_shape = (None, architecture.identity_signals)
+        self.output_shape = (None, len(architecture.identity_signals))
         self.build(None)
 
     def build(self, input_shape: Any) -> None:
@@ -46,11 +46,9 @@ class IdentitySignal(Part, keras.Layer):
 
     @property
     def dimensions(self) -> int:
-        """The length of a face's vector."""
         return self._settings.dimensions
 
     def embed(self, crops: Mapping[str, Any], landmarks: Any) -> Any:
-        """Each face's vector [B, D], which is all that `compare` needs."""
         return self.project(self.describe(crops, landmarks))
 
     def project(self, descriptors: Any) -> Any:
@@ -70,15 +68,14 @@ class IdentitySignal(Part, keras.Layer):
     def call(self, crops: Mapping[str, Any], landmarks: Any) -> Any:
         return self.compare(*ops.split(self.embed(crops, landmarks), 2))
 
-    def pooled(self, vectors: np.ndarray) -> np.ndarray:
-        """One vector for several of one person, which strangers match no more often than they do one."""
-        return ops.convert_to_numpy(unit_length(vectors.mean(axis=0, keepdims=True)))[0]
+    def pooled(self, vectors: Any) -> Any:
+        return unit_length(ops.mean(vectors, axis=0, keepdims=True))
 
-    def search_keys(self, vectors: np.ndarray) -> np.ndarray:
-        """Rows [N, D + 1] whose product with a face's embedding and a 1 orders them by likeness to it."""
+    def search_keys(self, vectors: Any) -> Any:
         embeddings = vectors[:, : self._settings.dimensions]
-        cohort = ops.convert_to_numpy(self._cohort_cosine(embeddings))
-        return np.hstack([embeddings, -self._settings.cohort_weight * cohort])
+        return ops.concatenate(
+            [embeddings, -self._settings.cohort_weight * self._cohort_cosine(embeddings)], 1
+        )
 
     @property
     def is_fitted(self) -> bool:
@@ -87,7 +84,6 @@ class IdentitySignal(Part, keras.Layer):
     def fit(
         self, descriptors: np.ndarray, people: np.ndarray, poor: np.ndarray | None = None
     ) -> Discriminants:
-        """Fits the embedding from nothing, on the descriptors [N, K] of faces and whom each shows."""
         discriminants = Discriminants(
             descriptors, descriptor_sizes(self.architecture.identity_regions), people
         )
@@ -109,8 +105,3 @@ class IdentitySignal(Part, keras.Layer):
 
     def named_weights(self) -> Iterator[tuple[str, keras.Variable]]:
         return ((f"identity/{weight.name}", weight) for weight in self.weights)
-
-
-def nearness_to(keys: np.ndarray, vector: np.ndarray) -> np.ndarray:
-    """For each row of a signal's `search_keys`, a number that is higher the nearer it is to this face."""
-    return keys @ np.append(vector[: keys.shape[1] - 1], np.float32(1))

@@ -2,11 +2,7 @@
 
 from typing import Any, Self
 
-from pydantic import TypeAdapter
-
-from hybrid_tf.model.architecture import Architecture
-
-_ARCHITECTURE = TypeAdapter(Architecture)
+from hybrid_tf.presets.architecture import Architecture, architecture_adapter
 
 
 class Part:
@@ -15,9 +11,11 @@ class Part:
     architecture: Architecture
 
     def get_config(self) -> dict[str, Any]:
-        described = {"architecture": _ARCHITECTURE.dump_python(self.architecture, mode="json")}
+        described = {"architecture": architecture_adapter().dump_python(self.architecture, mode="json")}
         return super().get_config() | described  # type: ignore[misc]
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(**config | {"architecture": _ARCHITECTURE.validate_python(config["architecture"])})
+        return cls(
+            **config | {"architecture": architecture_adapter().validate_python(config["architecture"])}
+        )

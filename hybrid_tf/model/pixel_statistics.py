@@ -7,6 +7,7 @@ import numpy as np
 from keras import ops
 
 from hybrid_tf.faces.geometry import LUMA, Region
+from hybrid_tf.layers.products import times
 from hybrid_tf.model.descriptors import described, middle_regions
 
 # In grey levels. They keep the logarithms of a black or a blank crop finite.
@@ -34,7 +35,7 @@ def pixel_statistics(crops: Mapping[str, Any], regions: Sequence[Region]) -> Any
 
 def _of_crops(crops: Any) -> Any:
     """[2, B]"""
-    grey = ops.matmul(ops.cast(crops, "float32"), np.array(LUMA, np.float32)[:, None])[..., 0]
+    grey = times(ops.cast(crops, "float32"), np.array(LUMA, np.float32)[:, None])[..., 0]
     down, across = grey.shape[1] // 3, grey.shape[2] // 4
     centre = ops.mean(grey[:, down:-down, across:-across], axis=(1, 2))
     steps = sum(ops.mean(ops.abs(ops.diff(grey, axis=axis)), axis=(1, 2)) for axis in (1, 2))

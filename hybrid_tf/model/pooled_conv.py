@@ -6,7 +6,7 @@ import numpy as np
 from keras import ops
 
 from hybrid_tf.layers import LocallySharedConv2D
-from hybrid_tf.model.structures import Conv, Full, Pool
+from hybrid_tf.presets.structures import Conv, Full, Pool
 
 _POOL = 2
 

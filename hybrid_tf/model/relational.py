@@ -6,11 +6,11 @@ from typing import Any
 import keras
 from keras import ops
 
-from hybrid_tf.model.architecture import Architecture
 from hybrid_tf.model.convnet import ConvNet
 from hybrid_tf.model.crop_normalisers import crop_normaliser
 from hybrid_tf.model.modes import input_modes
 from hybrid_tf.model.part import Part
+from hybrid_tf.presets.architecture import Architecture
 
 
 @keras.saving.register_keras_serializable("hybrid_tf")

@@ -12,10 +12,10 @@ import numpy as np
 import tensorflow as tf
 
 from hybrid_tf.data.samples import Samples, with_dropout
-from hybrid_tf.data.sampling import TRAINING_SPLITS, Pairs, draw_distinct_pairs, shuffled_albums
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.model.heads import Heads, same_probability
 from hybrid_tf.model.relational import RelationalFeatures
+from hybrid_tf.people.sampling import TRAINING_SPLITS, Pairs, draw_distinct_pairs, shuffled_albums
 from hybrid_tf.storage import read_arrays, write_arrays, write_json
 from hybrid_tf.training.convnet_stage import train_convnets
 from hybrid_tf.training.features import FeatureExtractor, standardisation

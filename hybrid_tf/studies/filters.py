@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from hybrid_tf.model.architecture import Network
+from hybrid_tf.presets.architecture import Network
 from hybrid_tf.studies.bench import Bench
 from hybrid_tf.studies.findings import Cell, Claim, Findings
 from hybrid_tf.training.convnet_stage import network_groups

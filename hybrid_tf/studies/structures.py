@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hybrid_tf.model.structures import STRUCTURES
+from hybrid_tf.presets.structures import STRUCTURES
 from hybrid_tf.studies.bench import Bench, convnet_outputs
 from hybrid_tf.studies.findings import Cell, Claim, Findings
 from hybrid_tf.training.convnet_stage import network_groups, train_tasks

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from hybrid_tf.data.sampling import draw_strangers, first_photos, repeated_people
 from hybrid_tf.data.split import FaceSplit
-from hybrid_tf.inference.impostors import Calibrations, Impostors
-from hybrid_tf.inference.scorer import Scorer
-from hybrid_tf.model.calibration import Rescaling
+from hybrid_tf.inference.engine import Engine
 from hybrid_tf.model.hybrid import Hybrid
-from hybrid_tf.model.info import ModelInfo
+from hybrid_tf.people.sampling import draw_strangers, first_photos, repeated_people
+from hybrid_tf.presets.calibration import Rescaling
+from hybrid_tf.presets.info import ModelInfo
+from hybrid_tf.training.impostors import Calibrations, Impostors
 from hybrid_tf.training.run import Run
 
 _SPLIT = "calibration"
@@ -37,7 +37,7 @@ def calibrate(run: Run, model: Hybrid) -> None:
     pairs = draw_strangers(faces.people, run.recipe.calibration_pairs, run.random(_SPLIT))
     if not len(pairs.same):
         return
-    impostors = Impostors(Scorer(model), faces, run.random(_SPLIT, "sample"))
+    impostors = Impostors(Engine(model.as_stored()), faces, run.random(_SPLIT, "sample"))
     placed, info = impostors.with_hard_pairs(impostors.calibration("Calibration", pairs)), model.info
     if inherited and not has_own:
         placed = _no_lower_than(inherited, placed, info.rescaling)

@@ -10,12 +10,12 @@ import tensorflow as tf
 from keras import ops
 
 from hybrid_tf.data.samples import Samples
-from hybrid_tf.model.architecture import Network
 from hybrid_tf.model.convnet import copy_weights
 from hybrid_tf.model.hybrid import Hybrid
+from hybrid_tf.presets.architecture import Network
 from hybrid_tf.progress import progress_bar
-from hybrid_tf.runtime import usable_cores
 from hybrid_tf.storage import locked
+from hybrid_tf.threads import usable_cores
 from hybrid_tf.training.checkpoint import History
 from hybrid_tf.training.crop_bank import CropBank, DeviceCrops
 from hybrid_tf.training.devices import is_one_cpu

@@ -5,12 +5,12 @@ import math
 import numpy as np
 import tensorflow as tf
 
-from hybrid_tf.data.sampling import first_photos, repeated_people
 from hybrid_tf.data.split import FaceSplit
 from hybrid_tf.errors import ModelError
-from hybrid_tf.model.embedders import dlib_file
-from hybrid_tf.model.embedders.graph import PIXEL_RANGES, Channels, Pretrained
 from hybrid_tf.model.embedders.network import EmbedderNetwork
+from hybrid_tf.people.sampling import first_photos, repeated_people
+from hybrid_tf.presets import dlib_file
+from hybrid_tf.presets.embedder import PIXEL_RANGES, Channels, Pretrained
 from hybrid_tf.training.run import Run
 
 _PHOTOS_PER_PERSON, _MAX_FACES, _BATCH_SIZE = 3, 300, 16

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import tensorflow as tf
 
-from hybrid_tf.data.sampling import Pairs
-from hybrid_tf.inference.fast_features import fast_features
-from hybrid_tf.inference.scorer import PAIR_BATCH_SIZE
+from hybrid_tf.inference.engine import PAIR_BATCH_SIZE
 from hybrid_tf.model.relational import RelationalFeatures
+from hybrid_tf.people.sampling import Pairs
 from hybrid_tf.progress import progress_bar
 from hybrid_tf.storage import read_arrays, to_memmap, write_arrays
+from hybrid_tf.training.fast_features import fast_features
 from hybrid_tf.training.fitting import Advance
 from hybrid_tf.training.run import Run
 

@@ -8,7 +8,7 @@ from typing import Any
 import keras
 
 from hybrid_tf.data.samples import Samples
-from hybrid_tf.model.recipe import Schedule
+from hybrid_tf.recipes.recipe import Schedule
 from hybrid_tf.storage import writing_to
 from hybrid_tf.training.checkpoint import Checkpoint, Epoch, History
 from hybrid_tf.training.optimizers import optimizer_for

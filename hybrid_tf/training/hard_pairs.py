@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from hybrid_tf.data.augmentation import AugmentedSplit
-from hybrid_tf.data.sampling import Pairs, joined
 from hybrid_tf.data.split import Split
+from hybrid_tf.people.sampling import Pairs, joined
 
 _DRAWS_PER_LOOK_ALIKE = 20
 _LOOK_ALIKES_PER_DUPLICATE = 10

@@ -7,18 +7,18 @@ import numpy as np
 import tensorflow as tf
 
 from hybrid_tf.data.augmentation import AugmentedSplit
-from hybrid_tf.data.sampling import Pairs, first_photos, repeated_people
-from hybrid_tf.data.split import FaceSplit, Split
-from hybrid_tf.faces.alignment import FACES_SPEC
+from hybrid_tf.data.split import FACES_SPEC, FaceSplit, Split
 from hybrid_tf.model.convnet import copy_weights
 from hybrid_tf.model.embedder_signal import EmbedderSignal
 from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.model.identity import IdentitySignal
 from hybrid_tf.model.local_spread import LocalSpread
-from hybrid_tf.model.migrations import with_cohort_statistics
+from hybrid_tf.model.signals import Signal
+from hybrid_tf.people.sampling import Pairs, first_photos, repeated_people
+from hybrid_tf.presets.migrations import with_cohort_statistics
 from hybrid_tf.progress import progress_bar
-from hybrid_tf.runtime import map_in_threads
 from hybrid_tf.storage import read_arrays, to_memmap, write_arrays
+from hybrid_tf.threads import map_in_threads
 from hybrid_tf.training.run import Run
 
 IDENTITY_FILE = "identity.npz"
@@ -27,8 +27,6 @@ _POOR_FACES = 25_000
 _MAX_FACES_ADAPTED_TO = 3_000
 _FACES_EMBEDDED, _PHOTOS_EMBEDDED = 3_000, 3
 _COHORT_PEOPLE = 4_000
-
-Signal = IdentitySignal | EmbedderSignal
 
 
 def train_identity(run: Run, model: Hybrid) -> None:
@@ -73,7 +71,11 @@ def _fit(run: Run, signal: Signal) -> None:
         split = split.take(faces[first_photos(split.people[faces], _PHOTOS_EMBEDDED)[:_FACES_EMBEDDED]])
         most_poor = 2 * _FACES_EMBEDDED
     descriptors = to_memmap(_of_every_face(signal, signal.describe, split), run.folder)
-    if signal.architecture.identity_signals > 1 and run.recipe.augmentation and isinstance(split, FaceSplit):
+    if (
+        len(signal.architecture.identity_signals) > 1
+        and run.recipe.augmentation
+        and isinstance(split, FaceSplit)
+    ):
         rounds = min(run.recipe.augmentation.poor_copies, max(1, most_poor // split.size))
         copies = AugmentedSplit(split, np.arange(split.size), 0, rounds, run.random("identity", "poor"))
         batches = _of_every_face(signal, signal.describe, copies)

@@ -2,7 +2,7 @@
 
 import keras
 
-from hybrid_tf.model.recipe import Schedule
+from hybrid_tf.recipes.recipe import Schedule
 
 
 def optimizer_for(schedule: Schedule, steps_per_epoch: int) -> keras.Optimizer:

@@ -10,11 +10,11 @@ import tensorflow as tf
 from keras import ops
 
 from hybrid_tf.data.samples import Samples, with_dropout
-from hybrid_tf.data.sampling import Pairs
 from hybrid_tf.layers import ClassificationRBM
 from hybrid_tf.model.convnet import copy_weights
 from hybrid_tf.model.heads import Classifier, Heads, same_probability
 from hybrid_tf.model.hybrid import Hybrid
+from hybrid_tf.people.sampling import Pairs
 from hybrid_tf.progress import progress_bar
 from hybrid_tf.training.checkpoint import History
 from hybrid_tf.training.features import FeatureExtractor, standardisation

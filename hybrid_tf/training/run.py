@@ -12,17 +12,17 @@ import numpy as np
 
 from hybrid_tf.data.augmentation import AugmentedSplit
 from hybrid_tf.data.prepared import PreparedData
-from hybrid_tf.data.sampling import Pairs, random_stream
 from hybrid_tf.data.split import Cropper, Split
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.faces.geometry import Region
-from hybrid_tf.model.architecture import Architecture
-from hybrid_tf.model.embedders.graph import Pretrained
 from hybrid_tf.model.hybrid import Hybrid
-from hybrid_tf.model.info import CAUTIOUS_THRESHOLD, ModelInfo
-from hybrid_tf.model.migrations import with_cohort_weight
-from hybrid_tf.model.recipe import Recipe
-from hybrid_tf.model.recipe_files import RECIPE
+from hybrid_tf.people.sampling import Pairs, random_stream
+from hybrid_tf.presets.architecture import Architecture
+from hybrid_tf.presets.embedder import Pretrained
+from hybrid_tf.presets.info import CAUTIOUS_THRESHOLD, ModelInfo
+from hybrid_tf.presets.migrations import with_cohort_weight
+from hybrid_tf.recipes.files import RECIPE
+from hybrid_tf.recipes.recipe import Recipe
 from hybrid_tf.storage import locked, write_json
 from hybrid_tf.training.splits import training_split
 from hybrid_tf.training.stored_crops import stored_crops

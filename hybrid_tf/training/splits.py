@@ -6,9 +6,9 @@ import numpy as np
 
 from hybrid_tf.data.augmentation import AugmentedSplit, Mix
 from hybrid_tf.data.prepared import PreparedData
-from hybrid_tf.data.sampling import TRAINING_SPLITS, random_stream, repeated_people
 from hybrid_tf.data.split import FaceSplit, Split
-from hybrid_tf.model.recipe import Augmentation
+from hybrid_tf.people.sampling import TRAINING_SPLITS, random_stream, repeated_people
+from hybrid_tf.recipes.recipe import Augmentation
 
 # A large collection has variety of its own, so it gets fewer copies of each face.
 _MAX_COPIES_IN_ALL = 100_000

@@ -9,8 +9,8 @@ import numpy as np
 from hybrid_tf.data.split import Split
 from hybrid_tf.faces.geometry import Region
 from hybrid_tf.progress import progress_bar
-from hybrid_tf.runtime import map_in_threads
 from hybrid_tf.storage import locked, staged
+from hybrid_tf.threads import map_in_threads
 
 _FOLDER = "crops"
 _BATCH_SIZE = 32

@@ -8,12 +8,13 @@ from typing import Any
 
 import tensorflow as tf
 
-from hybrid_tf.data.sampling import TRAINING_SPLITS
-from hybrid_tf.data.seen import UNKNOWN_PEOPLE
 from hybrid_tf.errors import HybridTFError
-from hybrid_tf.model.calibration import Rescaling
 from hybrid_tf.model.hybrid import Hybrid
-from hybrid_tf.model.info import ModelInfo
+from hybrid_tf.people.sampling import TRAINING_SPLITS
+from hybrid_tf.presets.calibration import Rescaling
+from hybrid_tf.presets.folder import Preset
+from hybrid_tf.presets.info import ModelInfo
+from hybrid_tf.presets.seen import UNKNOWN_PEOPLE
 from hybrid_tf.storage import locked, remove_drafts
 from hybrid_tf.training.calibration_stage import calibrate
 from hybrid_tf.training.checkpoint import History
@@ -81,7 +82,7 @@ def _train_stages(run: Run, strategy: tf.distribute.Strategy) -> ModelInfo:
     if offset := run.recipe.log_odds_offset:
         info = replace(info, rescaling=Rescaling(1.0, offset))
     # The thresholds are placed with the weights as they will be stored.
-    model = Hybrid.from_stored(info, model.stored_weights())
+    model = Hybrid.from_stored(Preset(info, model.stored_weights()))
     calibrate(run, model)
     model.save_to_preset(run.model_folder)
     return model.info

@@ -6,9 +6,9 @@ import keras
 import numpy as np
 
 from hybrid_tf.layers import LocallySharedConv2D
-from hybrid_tf.model.architecture import Network
 from hybrid_tf.model.convnet import ConvNet, copy_weights
-from hybrid_tf.model.recipe import Recipe
+from hybrid_tf.presets.architecture import Network
+from hybrid_tf.recipes.recipe import Recipe
 from hybrid_tf.training.devices import has_fast_bfloat16
 
 # What a network takes from one that was trained on another place.

@@ -9,7 +9,7 @@ from apache_beam.runners.portability.fn_api_runner import worker_handlers
 
 from beam_pipelines import staging
 from beam_pipelines.runners import Job, finish, pipeline_options
-from hybrid_tf.data.collection import LabelledPhoto
+from hybrid_tf.people.collection import LabelledPhoto
 
 ONE_WORKER = ["--direct_num_workers=1"]
 

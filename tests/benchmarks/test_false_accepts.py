@@ -1,7 +1,7 @@
 import numpy as np
 
 from benchmarks.false_accepts import interval_by_person
-from hybrid_tf.data.sampling import draw_strangers
+from hybrid_tf.people.sampling import draw_strangers
 
 
 def test_accepts_that_one_person_causes_give_a_wider_interval_than_scattered_ones():

@@ -9,8 +9,8 @@ from benchmarks import lfw_view2
 from benchmarks.accuracy_table import correctness
 from benchmarks.lfw_view1 import development_pairs
 from hybrid_tf import HybridTFError, Verifier
-from hybrid_tf.data.lfw import Lfw
-from hybrid_tf.model.info import ModelInfo
+from hybrid_tf.people.lfw import Lfw
+from hybrid_tf.presets.info import ModelInfo
 from tests.recipes import TINY_FAST, recipe_file
 
 

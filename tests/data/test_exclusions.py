@@ -1,8 +1,8 @@
 import pytest
 
 from hybrid_tf import HybridTFError
-from hybrid_tf.data.exclusions import exclude_people
-from hybrid_tf.data.sources import read_collection
+from hybrid_tf.people.exclusions import exclude_people
+from hybrid_tf.people.sources import read_collection
 from tests.data.test_sources import labels, manifest, write
 
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 import pytest
 
 from hybrid_tf import HybridTFError
-from hybrid_tf.data.lfw import PAIR_LISTS, Lfw
+from hybrid_tf.people.lfw import PAIR_LISTS, Lfw
 from hybrid_tf.faces.photos import photo_hash
 
 

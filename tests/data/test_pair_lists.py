@@ -1,7 +1,7 @@
 import pytest
 
 from hybrid_tf import HybridTFError
-from hybrid_tf.data.pair_lists import read_labelled_list, read_pair_list
+from hybrid_tf.people.pair_lists import read_labelled_list, read_pair_list
 
 
 @pytest.fixture

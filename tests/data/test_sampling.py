@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hybrid_tf import HybridTFError
-from hybrid_tf.data.sampling import (
+from hybrid_tf.people.sampling import (
     draw_distinct_pairs,
     draw_pairs,
     draw_strangers,

@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 from hybrid_tf import HybridTFError
-from hybrid_tf.data.collection import Reject, rejects_table
-from hybrid_tf.data.sources import read_collection
+from hybrid_tf.people.collection import Reject, rejects_table
+from hybrid_tf.people.sources import read_collection
 
 LANDMARKS = "69 109 106 113 77 142 73 152 108 154"
 HEADER = " ".join(f"{at}_x {at}_y" for at in ("lefteye", "righteye", "nose", "leftmouth", "rightmouth"))

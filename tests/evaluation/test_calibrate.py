@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from hybrid_tf import Hybrid, HybridTFError, Verifier
-from hybrid_tf.data.sources import read_collection
-from hybrid_tf.evaluation.calibrate import calibrate
+from hybrid_tf.people.sources import read_collection
+from hybrid_tf.training.recalibration import calibrate
 from hybrid_tf.evaluation.drawn_pairs import drawn_pairs
 from hybrid_tf.evaluation.scored_pairs import score_pairs
-from hybrid_tf.model.calibration import Rescaling
+from hybrid_tf.presets.calibration import Rescaling
 from tests.support import with_info
 
 

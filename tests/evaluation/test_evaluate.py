@@ -2,7 +2,7 @@ import pytest
 
 from hybrid_tf import HybridTFError
 from hybrid_tf.evaluation.evaluate import evaluate
-from hybrid_tf.model.presets import BUNDLED_MODEL
+from hybrid_tf.presets.names import BUNDLED_MODEL
 from tests.support import in_this_process
 
 

@@ -1,10 +1,10 @@
 import shutil
 
-from hybrid_tf.data.seen import Seen
-from hybrid_tf.data.sources import read_collection
+from hybrid_tf.presets.seen import Seen
+from hybrid_tf.people.sources import read_collection
 from hybrid_tf.evaluation.leaks import seen_people, seen_photos
-from hybrid_tf.model.info import ModelInfo
-from hybrid_tf.model.presets import BUNDLED_MODEL
+from hybrid_tf.presets.info import ModelInfo
+from hybrid_tf.presets.names import BUNDLED_MODEL
 from tests.data.test_sources import write
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from hybrid_tf.data.pair_lists import ListedPair
+from hybrid_tf.people.pair_lists import ListedPair
 from hybrid_tf.evaluation.scored_pairs import score_pairs
 
 

@@ -3,7 +3,7 @@ import pytest
 import skimage.data
 from PIL import Image
 
-from hybrid_tf.data.lfw import FACE_BOX
+from hybrid_tf.people.lfw import FACE_BOX
 from hybrid_tf.faces.alignment import align_box
 from hybrid_tf.faces.detector import find_faces
 from hybrid_tf.faces.photos import read_photo

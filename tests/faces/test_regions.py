@@ -5,7 +5,7 @@ from PIL import Image
 from hybrid_tf.faces.detector import find_faces
 from hybrid_tf.faces.geometry import CANVAS_WIDTH, LANDMARKS, MIRRORED_LANDMARKS, REGIONS
 from hybrid_tf.faces.photos import read_photo
-from hybrid_tf.faces.regions import crop_regions
+from hybrid_tf.model.regions import crop_regions
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ def test_the_one_part_that_differs_is_the_one_shown(model, rows, part, portraits
     image[rows, 46:114] = other.aligned.image[rows, 46:114]
     faces = face, replace(face, pixels=Aligned(image, face.aligned.landmarks))
     result = replace(verifier.verify(*faces), verdict="different")
-    first, second, *_ = explain(verifier.scorer, result, faces).parts
+    first, second, *_ = explain(verifier.engine, result, faces).parts
     assert first.name == part and first.share > 1.5 * second.share and first.probability > result.probability
 
 
@@ -25,8 +25,8 @@ def test_every_share_speaks_for_the_verdict_and_the_strangers_rate_is_the_calibr
 ):
     faces = [dlib_verifier.detect(portraits / name)[0] for name in ("collins.png", "collins_altered.jpg")]
     result = dlib_verifier.verify(*faces)
-    parts = explain(dlib_verifier.scorer, result, faces).parts
+    parts = explain(dlib_verifier.engine, result, faces).parts
     assert result.same and all(part.probability < result.probability for part in parts if part.share)
     assert np.sum([part.share for part in parts]) == pytest.approx(1)
     at_a_rate = replace(result, probability=dlib_verifier.info.threshold_at(0.05))
-    assert explain(dlib_verifier.scorer, at_a_rate, faces).strangers.startswith("At most about 1 in 20 pairs")
+    assert explain(dlib_verifier.engine, at_a_rate, faces).strangers.startswith("At most about 1 in 20 pairs")

@@ -13,16 +13,16 @@ import pytest
 from PIL import Image
 
 from hybrid_tf import Gallery, GalleryError, HybridTFError, NotEnrolledError, Verifier
-from hybrid_tf.inference.gallery_file import GalleryFile
-from hybrid_tf.inference.pooling import probabilities, stand_ins
-from hybrid_tf.model.calibration import Calibration
+from hybrid_tf.gallery.file import GalleryFile
+from hybrid_tf.gallery.looks import probabilities, stand_ins
+from hybrid_tf.presets.calibration import Calibration
 from tests.support import ROOT, in_this_process, refusal, run, with_info
 
 # Enrolls one template under new names until it is stopped, and prints each name once that is saved.
 WRITER = """
 import itertools, pathlib, resource, sys
 from hybrid_tf import GalleryError, Template
-from hybrid_tf.inference.gallery_file import GalleryFile
+from hybrid_tf.gallery.file import GalleryFile
 path, template, prefix, room = sys.argv[1:]
 template, file = Template.from_bytes(bytes.fromhex(template)), GalleryFile(pathlib.Path(path))
 resource.setrlimit(resource.RLIMIT_FSIZE, (int(room), int(room)))
@@ -77,8 +77,8 @@ def test_the_shortlist_holds_the_person_whom_scoring_everyone_finds(model, album
     gallery.enroll_people(people)
     for name in list(people)[:5]:
         probe = verifier.encode(albums[name][2])
-        pairs = [(probe, stand_ins(verifier.scorer, each)) for each in people.values()]
-        best = max(probabilities(verifier.scorer, pairs))
+        pairs = [(probe, stand_ins(verifier.engine, each)) for each in people.values()]
+        best = max(probabilities(verifier.engine, pairs))
         assert gallery.identify(probe)[0].probability == pytest.approx(best, abs=1e-4)
 
 
@@ -182,7 +182,7 @@ def test_the_threshold_follows_the_size_and_is_never_extrapolated_in_silence(
     gallery = Gallery.open(
         tmp_path / "g.db",
         Verifier(
-            with_info(dlib_verifier.scorer.model, calibration=calibration, random_calibration=calibration)
+            with_info(dlib_verifier.engine.model, calibration=calibration, random_calibration=calibration)
         ),
     )
     people = [(name, each[0]) for name, each in templates.items()]

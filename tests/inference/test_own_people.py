@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from hybrid_tf import Gallery
-from hybrid_tf.inference.own_people import OwnScores
-from hybrid_tf.model.calibration import Calibration
+from hybrid_tf.gallery.own_people import OwnScores
+from hybrid_tf.presets.calibration import Calibration
 
 RATE, PEOPLE, PAIRS = 0.001, 30, 3_000
 

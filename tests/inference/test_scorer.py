@@ -7,11 +7,11 @@ import pytest
 
 from hybrid_tf import Hybrid
 from hybrid_tf.faces.geometry import CANVAS_HEIGHT, CANVAS_WIDTH
-from hybrid_tf.faces.regions import crop_regions
-from hybrid_tf.inference.fast_features import fast_features
-from hybrid_tf.inference.scorer import Scorer
-from hybrid_tf.model.calibration import Rescaling
-from hybrid_tf.model.info import ModelInfo
+from hybrid_tf.model.regions import crop_regions
+from hybrid_tf.training.fast_features import fast_features
+from hybrid_tf.inference.engine import Engine
+from hybrid_tf.presets.calibration import Rescaling
+from hybrid_tf.presets.info import ModelInfo
 from hybrid_tf.model.modes import input_modes
 from tests.recipes import PAPER, SMOKE
 
@@ -43,10 +43,10 @@ def random_hybrid(architecture, **info):
 
 
 def fast_scores(hybrid):
-    scorer = Scorer(hybrid)
-    parts = IMAGES, LANDMARKS, scorer.embed(IMAGES, LANDMARKS)
-    return scorer.score(
-        *(scorer.encoded(*(part[rows] for part in parts)) for rows in (slice(3), slice(3, 6)))
+    engine = Engine(hybrid)
+    parts = IMAGES, LANDMARKS, engine.embed(IMAGES, LANDMARKS)
+    return engine.score(
+        *(engine.encoded(*(part[rows] for part in parts)) for rows in (slice(3), slice(3, 6)))
     )
 
 

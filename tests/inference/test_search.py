@@ -7,9 +7,9 @@ import tensorflow as tf
 
 from hybrid_tf import Hybrid, HybridTFError, Verifier
 from hybrid_tf.inference import folder_cache
-from hybrid_tf.inference.folder_cache import open_folder
-from hybrid_tf.inference.scorer import Scorer
-from hybrid_tf.inference.search import Searcher
+from hybrid_tf.albums.folder_cache import open_folder
+from hybrid_tf.inference.engine import Engine
+from hybrid_tf.albums.search import Searcher
 from tests.recipes import TINY_FAST, recipe_file
 from tests.support import in_this_process, with_info
 
@@ -52,14 +52,14 @@ def test_a_model_without_calibration_says_so_and_refuses_a_rate(folder, tiny_mod
 
 
 def test_only_new_and_changed_photos_are_aligned_again(folder, portraits, tiny_model, tmp_path, monkeypatch):
-    aligned, align, scorer = [], folder_cache.faces_in, Scorer(tiny_model)
+    aligned, align, engine = [], folder_cache.faces_in, Engine(tiny_model)
     monkeypatch.setattr(
         folder_cache, "faces_in", lambda path, name: aligned.append(path.name) or align(path, name)
     )
 
     def vectors():
         with open_folder(folder, tmp_path / "cache") as gallery:
-            return gallery.store.vectors(list(gallery.photos), scorer)
+            return gallery.store.vectors(list(gallery.photos), engine)
 
     before = vectors()
     aligned.clear()
@@ -85,7 +85,7 @@ def test_the_shortlist_holds_the_best_match_of_scoring_every_face(
     folder = shutil.copytree(own_people, tmp_path / "gallery", ignore=shutil.ignore_patterns("*_0001.jpg"))
     probes, agreed = sorted(own_people.glob("*/*_0001.jpg")), 0
     with open_folder(folder, tmp_path) as gallery:
-        searcher = Searcher(Scorer(tiny_model), gallery)
+        searcher = Searcher(Engine(tiny_model), gallery)
         for probe in map(tiny_verifier.encode, probes):
             short, full = (searcher.rank(probe, count, None).matches for count in (4, 1000))
             assert len(short) <= 4 < 40 <= len(full)

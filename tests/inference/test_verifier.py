@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 
 from hybrid_tf import HybridTFError, NoFaceError, PhotoError, Verifier
-from hybrid_tf.model.info import ModelInfo
-from hybrid_tf.model.presets import BUNDLED_MODEL
+from hybrid_tf.presets.info import ModelInfo
+from hybrid_tf.presets.names import BUNDLED_MODEL
 from tests.photo_kinds import encoded
 from tests.support import ROOT, run
 

@@ -6,9 +6,9 @@ from sklearn.linear_model import LogisticRegression
 
 from hybrid_tf import HybridTFError
 from hybrid_tf.inference.thresholds import FOLDER, GALLERY, threshold_for_best_of, threshold_for_search
-from hybrid_tf.model.calibration import Calibration, Rescaling
-from hybrid_tf.model.info import ModelInfo
-from hybrid_tf.model.presets import BUNDLED_MODEL
+from hybrid_tf.presets.calibration import Calibration, Rescaling
+from hybrid_tf.presets.info import ModelInfo
+from hybrid_tf.presets.names import BUNDLED_MODEL
 
 STRANGERS = np.random.default_rng(0).beta(0.3, 3, 3000)
 CALIBRATION = Calibration.of(100, STRANGERS)

@@ -7,7 +7,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics.pairwise import cosine_similarity
 
 from hybrid_tf.model import discriminants
-from hybrid_tf.model.architecture import Identity
+from hybrid_tf.presets.architecture import Identity
 from hybrid_tf.model.discriminants import Discriminants, adapt_embedding, fit_cohort, fit_whitening
 from hybrid_tf.model.identity import IdentitySignal
 from tests.recipes import SMOKE

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from hybrid_tf import Hybrid, ModelError
-from hybrid_tf.data.seen import Seen
-from hybrid_tf.model.info import ModelInfo
-from hybrid_tf.model.presets import BUNDLED_MODEL, model_folder
+from hybrid_tf.presets.seen import Seen
+from hybrid_tf.presets.info import ModelInfo
+from hybrid_tf.presets.names import BUNDLED_MODEL, model_folder
 from tests.recipes import PAPER
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from hybrid_tf import Hybrid
-from hybrid_tf.data.seen import UNKNOWN_PEOPLE
-from hybrid_tf.faces.regions import crop_regions
-from hybrid_tf.model.calibration import Calibration, Rescaling
-from hybrid_tf.model.info import ModelInfo
+from hybrid_tf.presets.seen import UNKNOWN_PEOPLE
+from hybrid_tf.model.regions import crop_regions
+from hybrid_tf.presets.calibration import Calibration, Rescaling
+from hybrid_tf.presets.info import ModelInfo
 from hybrid_tf.model.modes import exchanged
 from tests.recipes import SMOKE, TINY_FAST, recipe_file
 
@@ -74,7 +74,7 @@ def test_reordering_features_equals_exchanging_the_faces(hybrid, faces):
 def test_dropout_zeroes_features_and_rescales_the_rest(hybrid):
     features, [heads] = np.random.default_rng(0).normal(size=(2, 3, 8, 80)).astype(np.float32), hybrid.heads
     keep = np.broadcast_to(np.arange(80) % 2 == 0, features.shape).copy()
-    identity = {"identity": np.full((2, hybrid.architecture.identity_signals), 3, np.float32)}
+    identity = {"identity": np.full((2, len(hybrid.architecture.identity_signals)), 3, np.float32)}
     dropped = heads({"features": features, "keep": keep} | identity)
     np.testing.assert_allclose(dropped, heads({"features": 2 * features * keep} | identity), atol=1e-5)
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from hybrid_tf import HybridTFError
-from hybrid_tf.model.recipe_files import BUILT_IN, read_recipe
+from hybrid_tf.recipes.files import BUILT_IN, read_recipe
 from tests.recipes import FAST, SMOKE
 from tests.support import in_this_process, refusal
 

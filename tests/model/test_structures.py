@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hybrid_tf.model.convnet import ConvNet
-from hybrid_tf.model.structures import STRUCTURES, Conv, structure_for
+from hybrid_tf.presets.structures import STRUCTURES, Conv, structure_for
 from tests.recipes import PAPER
 
 

@@ -12,8 +12,8 @@ import tensorflow as tf
 
 from hybrid_tf import Verifier
 from hybrid_tf.data.prepared import PreparedData
-from hybrid_tf.model.folder import MODEL_FILES
-from hybrid_tf.model.recipe_files import RECIPE
+from hybrid_tf.presets.folder import MODEL_FILES
+from hybrid_tf.recipes.files import RECIPE
 from tests.recipes import recipe_file
 from tests.released import make
 from tests.support import IN_MEMORY, ROOT, in_this_process, unpacked

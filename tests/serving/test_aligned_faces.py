@@ -6,7 +6,7 @@ from PIL import Image
 
 from hybrid_tf.faces.detector import find_faces
 from hybrid_tf.faces.photos import read_photo
-from hybrid_tf.serving.aligned_faces import face_fault
+from hybrid_tf.export.saved_model.aligned_faces import face_fault
 
 SHAPE = 176, 160, 3
 _fault = tf.function(face_fault, [tf.TensorSpec(SHAPE, tf.uint8), tf.TensorSpec((5, 2))], autograph=False)

@@ -2,7 +2,7 @@ import base64
 
 import pytest
 
-from hybrid_tf.serving.b64 import read_file
+from hybrid_tf.server.b64 import read_file
 
 FILE = bytes(range(256))
 TEXT = base64.b64encode(FILE).decode()

@@ -17,10 +17,10 @@ from tensorflow.python.framework import kernels, op_def_registry
 from tensorflow_serving.apis import predict_pb2, prediction_log_pb2, prediction_service_pb2_grpc
 
 from hybrid_tf import Template, Verifier
-from hybrid_tf.model.info import ModelInfo
-from hybrid_tf.model.presets import BUNDLED_MODEL
-from hybrid_tf.serving.export import export
-from hybrid_tf.serving.rest import MAX_ROWS
+from hybrid_tf.presets.info import ModelInfo
+from hybrid_tf.presets.names import BUNDLED_MODEL
+from hybrid_tf.export.saved_model.writing import export
+from hybrid_tf.server.rest import MAX_ROWS
 from tests.photo_kinds import STORED, corrupt, encoded, oriented, shrunk
 from tests.support import ROOT, run
 

@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from hybrid_tf.serving.hosts import AllowedHosts
+from hybrid_tf.server.hosts import AllowedHosts
 from tests.support import refusal
 
 

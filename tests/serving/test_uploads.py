@@ -6,7 +6,7 @@ import pytest
 import requests
 
 from hybrid_tf import HybridTFError
-from hybrid_tf.serving.access import Access
+from hybrid_tf.server.access import Access
 from tests.photo_kinds import encoded
 from tests.serving.client import MODEL, TOKEN, b64
 from tests.support import refusal

@@ -11,7 +11,7 @@ from PIL import Image
 from hybrid_tf import HybridTFError
 from hybrid_tf.data.augmentation import CLEAN
 from hybrid_tf.data.prepared import PreparedData
-from hybrid_tf.inference.scorer import Scorer
+from hybrid_tf.inference.engine import Engine
 from hybrid_tf.studies import NAMES, filters, structures
 from hybrid_tf.studies.bench import Bench
 from hybrid_tf.studies.findings import Findings
@@ -62,7 +62,7 @@ def test_eight_modes_give_the_models_own_region_votes(study, run):
     bench = Bench(run, tf.distribute.get_strategy())
     train_convnets(run, bench.strategy, model := run.blank_model())
     faces = run.data.split("test")
-    scores = Scorer(model).score_pairs(faces.images, faces.landmarks, bench.pairs["test"])
+    scores = Engine(model).score_pairs(faces.images, faces.landmarks, bench.pairs["test"])
     votes = np.concatenate([each.region_votes for each in scores])
     expected = 100 * np.mean((votes > 0) == bench.pairs["test"].same[:, None])
     assert Findings.read(run.folder / "studies/modes.json").cells[2].percent == pytest.approx(

@@ -7,7 +7,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from hybrid_tf.data.samples import Samples, with_dropout
-from hybrid_tf.model.recipe import Schedule
+from hybrid_tf.recipes.recipe import Schedule
 from hybrid_tf.training.fitting import Fit, Objective
 
 SCHEDULE = Schedule(epochs=3, pairs=8, batch_size=4, optimizer="adam", learning_rate=0.1, decay=0.5)

@@ -9,10 +9,10 @@ import tensorflow as tf
 
 from hybrid_tf import Hybrid, HybridTFError
 from hybrid_tf.data.prepared import PreparedData
-from hybrid_tf.data.seen import Seen
-from hybrid_tf.model.calibration import Rescaling
-from hybrid_tf.model.info import ModelInfo
-from hybrid_tf.model.recipe_files import read_recipe
+from hybrid_tf.presets.seen import Seen
+from hybrid_tf.presets.calibration import Rescaling
+from hybrid_tf.presets.info import ModelInfo
+from hybrid_tf.recipes.files import read_recipe
 from hybrid_tf.storage import locked
 from hybrid_tf.training.convnet_stage import train_convnets
 from hybrid_tf.training.run import Run

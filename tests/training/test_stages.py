@@ -7,9 +7,9 @@ import pytest
 import tensorflow as tf
 
 from hybrid_tf import Hybrid, HybridTFError
-from hybrid_tf.data.lfw import Lfw
+from hybrid_tf.people.lfw import Lfw
 from hybrid_tf.data.prepared import PreparedData
-from hybrid_tf.model.info import ModelInfo
+from hybrid_tf.presets.info import ModelInfo
 from hybrid_tf.storage import read_arrays
 from hybrid_tf.training.fitting import Fit
 from hybrid_tf.training.rbm_stage import VOTES_OBJECTIVE

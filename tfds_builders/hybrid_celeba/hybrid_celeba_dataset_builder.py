@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from hybrid_tf.data.celeba import read_celeba
-from hybrid_tf.data.collection import Collection
+from hybrid_tf.people.celeba import read_celeba
+from hybrid_tf.people.collection import Collection
 from tfds_builders.own_people import OwnPeopleBuilder
 
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from hybrid_tf.data.collection import Collection
-from hybrid_tf.data.folders import read_folders
+from hybrid_tf.people.collection import Collection
+from hybrid_tf.people.folders import read_folders
 from tfds_builders.own_people import OwnPeopleBuilder
 
 

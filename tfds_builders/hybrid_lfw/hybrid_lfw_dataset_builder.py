@@ -9,9 +9,9 @@ import tensorflow_datasets as tfds
 from beam_pipelines.align import Record
 from beam_pipelines.region_pairs import LabelledPair, region_pairs
 from hybrid_tf.data import records
-from hybrid_tf.data.collection import LabelledPhoto, Reject
-from hybrid_tf.data.lfw import FACE_BOX, PAIR_LISTS, Lfw
-from hybrid_tf.data.sampling import DEFAULT_SAMPLE_PAIRS
+from hybrid_tf.people.collection import LabelledPhoto, Reject
+from hybrid_tf.people.lfw import FACE_BOX, PAIR_LISTS, Lfw
+from hybrid_tf.people.sampling import DEFAULT_SAMPLE_PAIRS
 from tfds_builders.aligned import AligningBuilder
 from tfds_builders.hybrid_lfw.selection import BENCHMARK_PAIRS, Selection
 

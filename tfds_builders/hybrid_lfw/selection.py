@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hybrid_tf.data import records
-from hybrid_tf.data.lfw import Lfw
+from hybrid_tf.people.lfw import Lfw
 from tfds_builders.pair_samples import training_pairs
 
 BENCHMARK_PAIRS = "benchmark_pairs"

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from hybrid_tf.data.collection import Collection
-from hybrid_tf.data.photo_manifest import read_manifest
+from hybrid_tf.people.collection import Collection
+from hybrid_tf.people.photo_manifest import read_manifest
 from tfds_builders.own_people import OwnPeopleBuilder
 
 

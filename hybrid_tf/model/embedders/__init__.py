@@ -1,1 +1,1 @@
-"""Pretrained face embedders: one description for all of them, a reader for each source, and a Keras layer."""
+"""Pretrained face embedders: the reader of ONNX files, and the Keras layer."""

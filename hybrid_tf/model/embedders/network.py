@@ -7,7 +7,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from hybrid_tf.model.embedders.graph import Embedder, Node, weight_name
+from hybrid_tf.presets.embedder import Embedder, Node, weight_name
 
 _SUMMARISED_MAPS = 4
 

@@ -11,7 +11,9 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from hybrid_tf.errors import ModelError
-from hybrid_tf.model.embedders.graph import (
+from hybrid_tf.model.embedders.onnx_operators import OPERATORS, Value, convert, tensor_values
+from hybrid_tf.model.embedders.onnx_outputs import embedding_name
+from hybrid_tf.presets.embedder import (
     NO_PADS,
     PIXEL_RANGES,
     Channels,
@@ -21,8 +23,6 @@ from hybrid_tf.model.embedders.graph import (
     Pretrained,
     chip_region,
 )
-from hybrid_tf.model.embedders.onnx_operators import OPERATORS, Value, convert, tensor_values
-from hybrid_tf.model.embedders.onnx_outputs import embedding_name
 
 _MAX_BYTES = 1 << 30
 _MAX_CHIP_PIXELS, _MAX_DIMENSIONS, _MAX_VALUES = 512, 4_096, 1 << 26

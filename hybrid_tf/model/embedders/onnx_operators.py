@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import onnx
 
-from hybrid_tf.model.embedders.graph import GraphBuilder, Pads
+from hybrid_tf.presets.embedder import GraphBuilder, Pads
 
 # The number of a value in our graph, or a constant.
 Value: TypeAlias = int | np.ndarray

@@ -5,9 +5,9 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from hybrid_tf.errors import ModelError, require_extra
-from hybrid_tf.model.embedders import dlib_file
-from hybrid_tf.model.embedders.dlib_resnet import read_dlib_resnet
-from hybrid_tf.model.embedders.graph import Channels, PixelRange, Pretrained
+from hybrid_tf.presets import dlib_file
+from hybrid_tf.presets.dlib_resnet import read_dlib_resnet
+from hybrid_tf.presets.embedder import Channels, PixelRange, Pretrained
 
 _HUB = "hf://"
 

@@ -11,14 +11,14 @@ from PIL import Image, ImageFilter
 
 from benchmarks.dlib_pipeline import packaged_file
 from hybrid_tf import Hybrid, Verifier, pairs_dataset
-from hybrid_tf.faces.regions import crop_regions
-from hybrid_tf.model.folder import read_weights
-from hybrid_tf.model.presets import DLIB_MODEL
+from hybrid_tf.model.regions import crop_regions
+from hybrid_tf.presets.folder import read_weights
+from hybrid_tf.presets.names import DLIB_MODEL
 from tests.support import IN_MEMORY, call_saved_model, in_this_process
 
 
 def test_embeddings_equal_dlibs_on_the_same_chips(dlib_verifier, group_photo):
-    signal = dlib_verifier.scorer.model.identity
+    signal = dlib_verifier.engine.model.identity
     images, landmarks = map(
         np.stack, zip(*(x.aligned for x in dlib_verifier.detect(group_photo)), strict=True)
     )
@@ -32,10 +32,10 @@ def test_the_project_holds_none_of_dlibs_weights_and_a_saved_copy_holds_all(
     dlib_verifier, tmp_path, monkeypatch
 ):
     assert sum(array.size for array in read_weights(DLIB_MODEL).values()) < 150_000
-    dlib_verifier.scorer.model.save_to_preset(tmp_path / "copy")
-    monkeypatch.delattr("hybrid_tf.model.embedders.dlib_file.dlib_file")
+    dlib_verifier.engine.model.save_to_preset(tmp_path / "copy")
+    monkeypatch.delattr("hybrid_tf.presets.dlib_file.dlib_file")
     copy = Verifier.load(tmp_path / "copy")
-    assert copy.name == f"copy-{dlib_verifier.scorer.fingerprint[:8]}"
+    assert copy.name == f"copy-{dlib_verifier.engine.fingerprint[:8]}"
 
 
 def test_it_is_accurate_and_names_itself(lfw, dlib_verifier, tmp_path):
@@ -53,7 +53,7 @@ def test_blurred_strangers_are_told_apart_where_the_distance_alone_fails(dlib_ve
     blurred = [dlib_verifier.detect(Image.open(x).filter(ImageFilter.GaussianBlur(4))) for x in photos]
     templates = [dlib_verifier.encode(faces[0]) for faces in blurred if faces and not faces[0].flaw]
     pairs = [(a, b) for number, a in enumerate(templates) for b in templates[:number]]
-    alone = sum(scores.identity[0] > 0 for scores in dlib_verifier.scorer.compare(pairs))
+    alone = sum(scores.identity[0] > 0 for scores in dlib_verifier.engine.compare(pairs))
     assert sum(map(bool, dlib_verifier.verify_many(pairs))) <= 0.02 * len(pairs) < alone
 
 
@@ -83,7 +83,7 @@ def test_calibrating_keeps_its_templates(dlib_verifier, own_people, tmp_path):
     in_this_process("calibrate", own_people, *options)
     calibrated = Hybrid.from_preset(tmp_path / "ours")
     assert calibrated.info.calibration.people == 20 and calibrated.info.rescaling.slope != 1
-    assert calibrated.fingerprint == dlib_verifier.scorer.fingerprint
+    assert calibrated.fingerprint == dlib_verifier.engine.fingerprint
 
 
 def test_keras_fits_only_its_rbms_and_saves_it_whole_and_keeps_its_templates(
@@ -106,5 +106,5 @@ def test_a_pooled_vector_of_one_photo_or_its_copies_is_that_photos(dlib_verifier
         vector = each.encode(portraits / "hopper.jpg").vector
         for copies in (1, 3):
             np.testing.assert_allclose(
-                each.scorer.model.identity.pooled(np.stack([vector] * copies)), vector, atol=1e-3
+                each.engine.model.identity.pooled(np.stack([vector] * copies)), vector, atol=1e-3
             )

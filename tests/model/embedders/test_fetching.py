@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks.dlib_pipeline import packaged_file
 from hybrid_tf import ModelError, Verifier
-from hybrid_tf.model.embedders import dlib_file
+from hybrid_tf.presets import dlib_file
 from hybrid_tf.storage import cache_folder
 from tests import onnx_graphs
 from tests.support import in_this_process, on_a_full_disk, refusal, run

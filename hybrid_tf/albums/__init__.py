@@ -1,0 +1,1 @@
+"""Folders of unlabelled photos, over one cache of their faces."""

@@ -1,0 +1,1 @@
+"""Models for other runtimes: the ONNX graphs that the engine runs, and the SavedModel."""

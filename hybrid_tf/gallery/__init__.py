@@ -1,0 +1,1 @@
+"""Enrolled people: their file, enrolling and identifying."""

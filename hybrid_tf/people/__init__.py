@@ -1,0 +1,1 @@
+"""People's folders, manifests and pair lists, and seeded draws from them."""

@@ -1,0 +1,1 @@
+"""The HTTP routes and the page of `hybrid-tf serve`."""

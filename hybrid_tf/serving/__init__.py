@@ -1,1 +1,0 @@
-"""The SavedModel for TensorFlow Serving."""

@@ -1,0 +1,55 @@
+"""Using every core, for work that releases Python's lock. No thread outlives a call, so forking is safe."""
+
+import functools
+import itertools
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from queue import SimpleQueue
+from typing import Any
+
+import joblib
+
+# How many results may wait for each core.
+_LOOKAHEAD = 4
+
+
+@functools.cache
+def usable_cores() -> int:
+    return joblib.cpu_count()
+
+
+def map_in_threads(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+    """As `map`. `items` is read in the caller's thread, a few ahead of the results.
+
+    It is no ThreadPoolExecutor, which would refuse a user's threads once the main one has ended.
+    """
+    jobs: SimpleQueue[tuple[Future[Any], Any] | None] = SimpleQueue()
+    waiting, threads, items = deque[Future[Any]](), list[threading.Thread](), iter(items)
+
+    def work() -> None:
+        while job := jobs.get():
+            outcome, item = job
+            try:
+                if outcome.set_running_or_notify_cancel():
+                    outcome.set_result(function(item))
+            except BaseException as error:
+                outcome.set_exception(error)
+
+    try:
+        while True:
+            for item in itertools.islice(items, _LOOKAHEAD * usable_cores() - len(waiting)):
+                waiting.append(Future())
+                jobs.put((waiting[-1], item))
+                if len(threads) < usable_cores():
+                    threads.append(threading.Thread(target=work, daemon=True))
+                    threads[-1].start()
+            if not waiting:
+                return
+            yield waiting.popleft().result()
+    finally:
+        for outcome in waiting:
+            outcome.cancel()
+        for _ in threads:
+            jobs.put(None)
