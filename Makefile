@@ -33,7 +33,7 @@ lint: $(VENV)/installed-dev
 	$(BIN)/lint-imports
 
 # Always version 1, where `hybrid-tf export` would take the next number.
-saved-model: $(VENV)/installed-demo
+saved-model: $(VENV)/installed-tensorflow
 	rm -rf $(SERVED)/.new
 	$(BIN)/hybrid-tf export $(SERVED)/.new > /dev/null
 	rm -rf $(SERVED)/1
@@ -43,6 +43,6 @@ saved-model: $(VENV)/installed-demo
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/installed-demo $(VENV)/installed-dev: $(VENV)/installed-%: setup.py | $(BIN)/pip
+$(VENV)/installed-demo $(VENV)/installed-tensorflow $(VENV)/installed-dev: $(VENV)/installed-%: setup.py | $(BIN)/pip
 	$(BIN)/pip install --editable '.[$*]'
 	touch $@

@@ -6,11 +6,18 @@ from setuptools import find_packages, setup
 HERE = Path(__file__).parent
 [VERSION] = re.findall(r'__version__ = "(.+)"', (HERE / "hybrid_tf/__init__.py").read_text(encoding="utf-8"))
 
+TENSORFLOW = [
+    "keras>=3.16",
+    "onnx",
+    "scikit-learn>=1.8",
+    "tensorflow>=2.22",
+    "tensorflow-serving-api>=2.21",
+    "tf2onnx>=1.17",
+]
 TRAIN = [
+    *TENSORFLOW,
     "apache-beam>=2.78,<2.80",  # beam_pipelines/local_workers.py leans on its internals.
     "huggingface_hub",
-    "onnx",
-    "scikit-learn",
     "tensorboard>=2.22",
     "tensorflow-datasets>=4.9.10",
     # Beam's TFRecord writer and the `tfds` command need these, and do not declare them.
@@ -31,7 +38,6 @@ DEV = [
     "import-linter",
     "jax",
     "mypy",
-    "onnxruntime",
     "playwright",
     "psutil",
     "pytest",
@@ -54,8 +60,9 @@ setup(
     package_data={
         "hybrid_tf": ["py.typed"],
         "hybrid_tf.evaluation": ["*.html"],
-        "hybrid_tf.model": ["recipes/*.toml"],
-        "hybrid_tf.serving": ["page/*"],
+        "hybrid_tf.faces": ["graphs.zip"],
+        "hybrid_tf.recipes": ["*.toml"],
+        "hybrid_tf.server": ["page/*"],
         "saved_models": ["lfw_fast/*", "dlib_resnet/*"],
         "": ["*.bib", "*.md", "*.tsv", "*.txt"],
     },
@@ -63,25 +70,24 @@ setup(
         "filelock>=3.14",
         "jinja2",
         "joblib",
-        "keras>=3.16",
         "matplotlib",
         "mtcnn==1.0.0",  # Its weights are part of the alignment that every model was trained on.
         "numpy>=2",
+        "onnxruntime>=1.22",
         "pillow>=12",
         "pillow-heif>=1.5",
         "platformdirs",
         "pooch",
         "pydantic>=2",
         "rich",
-        "tensorflow>=2.22",
-        "tensorflow-serving-api>=2.21",
         "typer>=0.19",
     ],
     extras_require={
+        "tensorflow": TENSORFLOW,
         "train": TRAIN,
         "serve": SERVE,
         "s3": ["boto3"],
-        "gpu": ["tensorflow[and-cuda]>=2.22"],
+        "gpu": [*TENSORFLOW, "tensorflow[and-cuda]"],
         "demo": DEMO,
         "benchmark": TRAIN + SERVE + BENCHMARK,
         "dev": TRAIN + SERVE + DEMO + DEV,

@@ -5,17 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from hybrid_tf.faces.detector import find_faces, first_face
-from hybrid_tf.faces.photos import read_photo
-from hybrid_tf.faces.quality import assess
+from hybrid_tf.faces.geometry import CANVAS_SHAPE
+from hybrid_tf.faces.selection import faces_in
+from hybrid_tf.threads import map_in_threads
 
 
 def aligned_photos(photos: Sequence[Path]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Whether each photo shows a clear face, and the image and landmarks of its first (else a blank)."""
-    found, firsts = [], []
-    for photo in photos:
-        faces = find_faces(read_photo(photo, str(photo)))
-        firsts.append(first_face(faces))
-        found.append(bool(assess(firsts[-1].images, firsts[-1].boxes)[0] > 0))  # A blank has quality 0 too.
-    _, images, landmarks, *_ = map(np.concatenate, zip(*firsts, strict=True))
-    return np.array(found), images, landmarks
+    found, landmarks = np.zeros(len(photos), bool), np.zeros((len(photos), 5, 2), np.float32)
+    images = np.zeros((len(photos), *CANVAS_SHAPE), np.uint8)
+    for number, faces in enumerate(map_in_threads(lambda x: faces_in(x, only_first=True), photos)):
+        if faces and faces[0].aligned:
+            found[number], (images[number], landmarks[number]) = not faces[0].flaw, faces[0].aligned
+    return found, images, landmarks

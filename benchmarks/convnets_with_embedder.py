@@ -10,9 +10,9 @@ import typer
 
 from benchmarks.options import Data
 from hybrid_tf.cli.main import run_command
-from hybrid_tf.people.sampling import first_photos, random_stream
 from hybrid_tf.evaluation.metrics import Roc
 from hybrid_tf.model.embedders.sources import read_embedder
+from hybrid_tf.people.sampling import first_photos, random_stream
 from hybrid_tf.recipes.files import read_recipe
 from hybrid_tf.runtime import start_tensorflow
 
@@ -57,7 +57,7 @@ def main(
             shutil.copy(output / "alone/identity.npz", folder)
         train_identity(run, model)
         train_rbms(run, tf.distribute.get_strategy(), model)
-        engine = Engine(model)
+        engine = Engine(model.as_stored())
         vectors = engine.vectors(faces.images, faces.landmarks) if vectors is None else vectors
         for kind, pairs in trials.items():
             batches = engine.score_pairs(faces.images, faces.landmarks, pairs, vectors)

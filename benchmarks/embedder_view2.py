@@ -16,10 +16,10 @@ from benchmarks.lfw_view2 import Row
 from benchmarks.options import Data, LfwFolder
 from hybrid_tf import Result
 from hybrid_tf.cli.main import run_command
-from hybrid_tf.people.lfw import Lfw
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.evaluation.metrics import standard_error
 from hybrid_tf.model.embedders.sources import read_embedder
+from hybrid_tf.people.lfw import Lfw
 from hybrid_tf.runtime import start_tensorflow
 from hybrid_tf.threads import usable_cores
 

@@ -10,11 +10,10 @@ import typer
 from benchmarks.options import LfwFolder
 from hybrid_tf.cli.main import run_command
 from hybrid_tf.cli.options import Model
+from hybrid_tf.faces.photos import read_photo
 from hybrid_tf.people.lfw import Lfw
 from hybrid_tf.people.sampling import Pairs, draw_strangers, random_stream
-from hybrid_tf.faces.photos import read_photo
 from hybrid_tf.presets.names import BUNDLED_MODEL
-from hybrid_tf.runtime import start_tensorflow
 
 _RATES = (None, 0.05, 0.01, 0.001, 0.0001)
 _RESAMPLES = 1_000
@@ -35,7 +34,7 @@ def _pairs_of_groups(
     """Pictures of six people side by side. Nobody is in both of a pair."""
     for _ in range(count):
         chosen = [photos[index] for index in rng.choice(len(photos), 12, replace=False)]
-        heads = [read_photo(photo, str(photo))[30:220, 55:195] for photo in chosen]
+        heads = [read_photo(photo)[30:220, 55:195] for photo in chosen]
         yield np.hstack(heads[:6]), np.hstack(heads[6:])
 
 
@@ -52,7 +51,6 @@ def main(
     photos = [lfw.photos[person][rng.integers(len(lfw.photos[person]))] for person in people]
     strangers = draw_strangers(np.array(people), pairs, rng)
     matches = [path for pair in listed if pair.same for path in pair.paths]
-    start_tensorflow()
     from benchmarks.aligning import aligned_photos
     from hybrid_tf import Verifier
 

@@ -13,8 +13,8 @@ import typer
 from benchmarks.options import LfwFolder
 from benchmarks.processes import COMMAND, command_seconds, server
 from hybrid_tf.cli.main import run_command
-from hybrid_tf.people.lfw import Lfw
 from hybrid_tf.gallery.file import GalleryFile
+from hybrid_tf.people.lfw import Lfw
 
 _CLIENTS, _STARTS = 8, 3
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from hybrid_tf.errors import HybridTFError
 from hybrid_tf.people.collection import person_key
 from hybrid_tf.people.lfw import Lfw
 from hybrid_tf.people.tables import Row, heading_key, read_table
-from hybrid_tf.errors import HybridTFError
 
 # Model-labelled, from View 1's test people.
 OUR_GROUPS = Path(__file__).with_name("groups.csv")

@@ -14,31 +14,30 @@ from benchmarks.options import LfwFolder
 from benchmarks.processes import in_processes
 from hybrid_tf.cli.main import run_command
 from hybrid_tf.people.lfw import Lfw
-from hybrid_tf.runtime import start_tensorflow
 
 _MODEL, _SIZES, _PROBES = "dlib_resnet", (10_000, 100_000), 60
 
 
 def fill(path: Path, photos: Sequence[Path], size: int) -> float:
     """Adds people of one template each, which is the slowest case. Each blends three real faces."""
-    start_tensorflow()
     from hybrid_tf import Gallery, Verifier
-    from hybrid_tf.gallery.file import GalleryFile
-    from hybrid_tf.gallery.looks import pooled_vector
+    from hybrid_tf.gallery.file import StoredPhoto
+    from hybrid_tf.gallery.index import GalleryIndex
+    from hybrid_tf.gallery.names import Who
 
     verifier, rng = Verifier.load(_MODEL), np.random.default_rng(size)
-    enrolled, file = len(Gallery.open(path, verifier).people()), GalleryFile(path)
-    real = list(map(verifier.encode, photos))
-    for number in range(enrolled, size):
-        vector = pooled_vector(
-            verifier.engine, [real[each] for each in rng.choice(len(real), 3, replace=False)]
+    file, real = Gallery.open(path, verifier).file, list(map(verifier.encode, photos))
+    vectors = np.array([each.vector for each in real])
+    for number in range(len(file.people()), size):
+        template = replace(
+            real[0], vector=verifier.engine.pooled(vectors[rng.choice(len(real), 3, replace=False)])
         )
-        file.add(f"person {number}", {b"": replace(real[0], vector=vector)}, lambda each: each[0].vector)
+        file.add(Who(f"person {number}"), [StoredPhoto(b"", "", None, template, None)])
+    GalleryIndex(file, verifier.engine).save()
     return 0.0
 
 
 def probe(path: Path, photos: Sequence[Path], results: Path) -> float:
-    start_tensorflow()
     from hybrid_tf import Gallery, Verifier
 
     verifier = Verifier.load(_MODEL)

@@ -11,7 +11,6 @@ from PIL import ExifTags, Image
 from benchmarks.options import LfwFolder
 from hybrid_tf.cli.main import run_command
 from hybrid_tf.people.lfw import Lfw
-from hybrid_tf.runtime import start_tensorflow
 
 _SIZE = 8000, 6000
 _ROUNDS = 7
@@ -38,7 +37,6 @@ def _centre(photo: Image.Image, tall: bool) -> tuple[float, float, float, float]
 def main(lfw_folder: LfwFolder) -> None:
     """Print the median times, and the verdict's over its allowance: three decodings and an ordinary pair."""
     a, b = Lfw.in_folder(lfw_folder).pairs("pairsDevTest.txt")[0].paths
-    start_tensorflow()
     from hybrid_tf import Verifier
 
     verify = Verifier.load().verify

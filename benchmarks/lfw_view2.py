@@ -17,11 +17,11 @@ from benchmarks.accuracy_table import accuracy_table, correctness
 from benchmarks.options import Data, LfwFolder
 from hybrid_tf.cli.main import run_command
 from hybrid_tf.cli.options import RecipeName
+from hybrid_tf.errors import HybridTFError
 from hybrid_tf.people.lfw import TWICE_NAMED, Lfw
 from hybrid_tf.people.sampling import split_people
-from hybrid_tf.errors import HybridTFError
-from hybrid_tf.recipes.recipe import Recipe
 from hybrid_tf.recipes.files import RECIPE, read_recipe
+from hybrid_tf.recipes.recipe import Recipe
 from hybrid_tf.runtime import start_tensorflow
 from hybrid_tf.storage import staged
 

@@ -15,11 +15,10 @@ from benchmarks.options import LfwFolder
 from hybrid_tf import PhotoError, Result
 from hybrid_tf.cli.main import run_command
 from hybrid_tf.cli.options import Model
+from hybrid_tf.errors import HybridTFError
 from hybrid_tf.people.lfw import PHOTO_SIDE, Lfw
 from hybrid_tf.people.sampling import random_stream
-from hybrid_tf.errors import HybridTFError
 from hybrid_tf.presets.names import BUNDLED_MODEL
-from hybrid_tf.runtime import start_tensorflow
 from hybrid_tf.threads import map_in_threads
 
 if TYPE_CHECKING:
@@ -101,7 +100,6 @@ def main(
             raise HybridTFError(
                 f"group {name}: list more than {members} people, each with two photos or more"
             )
-    start_tensorflow()
     from hybrid_tf import Verifier
 
     verifier = Verifier.load(model)

@@ -10,7 +10,6 @@ from benchmarks import embedder_view2, lfw_view2
 from benchmarks.accuracy_table import STEPS
 from hybrid_tf.evaluation.metrics import Roc
 from hybrid_tf.evaluation.plots import draw_roc
-from hybrid_tf.runtime import start_tensorflow
 from hybrid_tf.storage import staged, write_text
 from hybrid_tf.studies import NAMES
 from hybrid_tf.studies.findings import Findings
@@ -59,7 +58,6 @@ def _write_roc(path: Path) -> None:
 
 def _write_verdict(path: Path) -> None:
     """The README's picture."""
-    start_tensorflow()
     from examples.demo import portrait_pairs
     from hybrid_tf import Verifier
 

@@ -14,7 +14,7 @@ from typing import Any
 import psutil
 
 COMMAND = Path(sys.executable).with_name("hybrid-tf")
-_SAMPLING_SECONDS = 0.1
+_SAMPLING_SECONDS = 0.05
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ import typer
 from benchmarks.groups import read_groups
 from benchmarks.options import Data, LfwFolder
 from hybrid_tf.cli.main import run_command
+from hybrid_tf.model.embedders.sources import read_embedder
 from hybrid_tf.people.lfw import Lfw
 from hybrid_tf.presets.embedder import WEIGHT_PREFIX
-from hybrid_tf.model.embedders.sources import read_embedder
 from hybrid_tf.presets.folder import WEIGHTS_FILE, read_weights
 from hybrid_tf.presets.names import BUNDLED_MODEL, DLIB_MODEL
 from hybrid_tf.recipes.files import read_recipe

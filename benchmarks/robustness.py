@@ -18,7 +18,6 @@ from hybrid_tf.people.pair_lists import read_labelled_list
 from hybrid_tf.people.sampling import Pairs, draw_distinct_pairs, draw_strangers, random_stream
 from hybrid_tf.people.sources import read_collection
 from hybrid_tf.presets.names import BUNDLED_MODEL
-from hybrid_tf.runtime import start_tensorflow
 
 if TYPE_CHECKING:
     from hybrid_tf import Verifier
@@ -113,7 +112,6 @@ def main(
     lfw, given = Lfw.in_folder(lfw_folder), [_given(path) for path in also or []]
     named = sorted({path.parent.name for pair in lfw.pairs("pairsDevTest.txt") for path in pair.paths})
     shuffled = [lfw.photos[person] for person in random_stream(0, "robustness").permutation(named)]
-    start_tensorflow()
     from hybrid_tf import Verifier
 
     verifier = Verifier.load(model)

@@ -11,13 +11,15 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.aligning import aligned_photos
 from benchmarks.dlib_pipeline import dlib_embedding
+from hybrid_tf import Verifier
+from hybrid_tf.inference.engine import PAIR_BATCH_SIZE
+from hybrid_tf.people.sampling import Pairs
 from hybrid_tf.presets.architecture import Architecture
 from hybrid_tf.presets.info import ModelInfo
 from hybrid_tf.presets.names import BUNDLED_MODEL
 from hybrid_tf.presets.structures import Conv, Pool
-from hybrid_tf.runtime import start_tensorflow
-from hybrid_tf.threads import usable_cores
 
 PhotoPairs = Sequence[tuple[Path, Path]]
 
@@ -54,43 +56,30 @@ def operations_per_pair(architecture: Architecture) -> int:
 
 def arithmetic() -> float:
     """What a pair's operations would take at the best rate of a large float32 matrix product."""
-    start_tensorflow(threads_per_operation=usable_cores())
-    import tensorflow as tf
-
-    matrix = tf.random.normal((_MATRIX_SIDE, _MATRIX_SIDE))
-    rate = 2 * _MATRIX_SIDE**3 / min(_seconds(tf.matmul, itertools.repeat((matrix, matrix), 20)))
+    matrix = np.random.default_rng(0).random((_MATRIX_SIDE, _MATRIX_SIDE), np.float32)
+    rate = 2 * _MATRIX_SIDE**3 / min(_seconds(np.matmul, itertools.repeat((matrix, matrix), 20)))
     return operations_per_pair(ModelInfo.read(BUNDLED_MODEL).architecture) / rate
 
 
 def aligned_pairs(pairs: PhotoPairs) -> float:
-    start_tensorflow()
-    from benchmarks.aligning import aligned_photos
-    from hybrid_tf import Hybrid
-    from hybrid_tf.inference.engine import PAIR_BATCH_SIZE, Engine
-
-    sides = [aligned_photos(photos)[1:] for photos in zip(*pairs, strict=True)]
-    engine = Engine(Hybrid.from_preset())
+    """Each face is embedded, and is in one pair."""
+    _, images, landmarks = aligned_photos([photo for pair in pairs for photo in pair])
+    engine, firsts = Verifier.load().engine, 2 * np.arange(PAIR_BATCH_SIZE)
 
     def score(start: int) -> None:
-        faces = [[part[start : start + PAIR_BATCH_SIZE] for part in side] for side in sides]
-        engine.score(*(engine.encoded(x, y, engine.embed(x, y)) for x, y in faces))
+        faces = slice(2 * start, 2 * (start + PAIR_BATCH_SIZE))
+        list(engine.score_pairs(images[faces], landmarks[faces], Pairs(firsts, firsts + 1, firsts < 0)))
 
     starts = range(0, len(pairs) - PAIR_BATCH_SIZE + 1, PAIR_BATCH_SIZE)
     return statistics.median(_seconds(score, zip(starts))) / PAIR_BATCH_SIZE
 
 
 def our_verdict(pairs: PhotoPairs, model: str) -> float:
-    start_tensorflow()
-    from hybrid_tf import Verifier
-
     return statistics.median(_seconds(Verifier.load(model).verify, pairs))
 
 
 def many_pairs(pairs: PhotoPairs, in_a_loop: bool) -> float:
     """Every pair of the first 25 photos, by `verify_many` or by a loop over `verify`."""
-    start_tensorflow()
-    from hybrid_tf import Verifier
-
     verifier, every_pair = Verifier.load(), list(itertools.combinations([a for a, _ in pairs[:25]], 2))
 
     def verify(some: PhotoPairs) -> object:

@@ -15,7 +15,6 @@ from hybrid_tf.cli.main import run_command
 from hybrid_tf.cli.searching import DEFAULT_SHORTLIST
 from hybrid_tf.people.lfw import TWICE_NAMED, Lfw
 from hybrid_tf.people.sampling import random_stream
-from hybrid_tf.runtime import start_tensorflow
 
 _PHOTOS, _PROBES = 3_000, 200
 
@@ -55,15 +54,13 @@ def main(
     command = ("search", present[0], folder, "--cache", cache)
     first, again, in_full = _seconds(*command), _seconds(*command), _seconds(*command, "--shortlist", 10**6)
 
-    start_tensorflow()
-    from hybrid_tf import Hybrid, Verifier
+    from hybrid_tf import Verifier
     from hybrid_tf.albums.folder_cache import open_folder
-    from hybrid_tf.inference.engine import Engine
     from hybrid_tf.albums.search import Hit, Searcher
 
-    model = Hybrid.from_preset()
+    verifier = Verifier.load()
     with open_folder(folder, cache) as gallery:
-        searcher, encode = Searcher(Engine(model), gallery), Verifier(model).encode
+        searcher, encode = Searcher(verifier.engine, gallery), verifier.encode
 
         def best(probes: list[Path], shortlist: int) -> list[Hit]:
             return [searcher.rank(encode(probe), shortlist, None).matches[0] for probe in probes]

@@ -59,11 +59,11 @@ def pairs_a_second_in_batches(pairs: Sequence[Files], answers: Path) -> float:
     start_tensorflow()
     import tensorflow as tf
 
-    from hybrid_tf import Hybrid
-    from hybrid_tf.presets.names import BUNDLED_MODEL
-    from hybrid_tf.export.saved_model.writing import export
+    from hybrid_tf.export.saved_model.writing import write_saved_model
+    from hybrid_tf.presets.folder import Preset
 
-    model = tf.saved_model.load(str(export(Hybrid.from_preset(BUNDLED_MODEL), answers.parent)))
+    write_saved_model(preset := Preset.read(None), answers.parent / "exported", preset.info.threshold)
+    model = tf.saved_model.load(str(answers.parent / "exported"))
 
     def score(batch: Sequence[Files]) -> list[float]:
         a, b = map(tf.constant, zip(*batch, strict=True))

@@ -1,9 +1,11 @@
 """Training and scoring beside their peers, in one run. It needs the `benchmark` extra and a quiet machine."""
 
+import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,12 +16,12 @@ from hybrid_tf.cli.main import run_command
 from hybrid_tf.people.lfw import Lfw
 from hybrid_tf.threads import usable_cores
 
-_COLD_STARTS = 3
+_COLD_STARTS, _EARLIER = 3, "the earlier release"
 _MODELS = ("lfw_fast", "dlib_resnet")
 
 
 def _print_row(work: str, peer_name: str, ours: Measured, peer: Measured, form: str) -> None:
-    cells = [f"{form.format(each.value)}, {each.peak_bytes / 1e9:.1f} GB" for each in (ours, peer)]
+    cells = [f"{form.format(each.value)}, {each.peak_bytes / 1e9:.2f} GB" for each in (ours, peer)]
     print(f"| {work} | {cells[0]} | {peer_name} | {cells[1]} | {ours.value / peer.value:.2f} |", flush=True)
 
 
@@ -52,22 +54,61 @@ def _scoring_rows(pairs: scoring_speed.PhotoPairs) -> None:
     _print_row("`verify_many`, per pair", "a loop over `verify`", ours, peer, "{:.3f} s")
 
 
-def _cold_rows(photo: Path) -> None:
-    verify = COMMAND, "verify", photo, photo, "--model"
-    commands = [(sys.executable, "-c", "import tensorflow"), *((*verify, model) for model in _MODELS)]
+def _cold(commands: Sequence[Sequence[object]]) -> list[Measured]:
+    """Each command's median run. They take turns."""
     rounds = [[command_seconds(*command) for command in commands] for _ in range(_COLD_STARTS)]
-    peer, *medians = (
-        sorted(starts, key=lambda start: start.value)[_COLD_STARTS // 2]
-        for starts in zip(*rounds, strict=True)
-    )
-    for model, ours in zip(_MODELS, medians, strict=True):
-        _print_row(f"`hybrid-tf verify`, cold, `{model}`", "importing TensorFlow", ours, peer, "{:.1f} s")
+    return [sorted(runs, key=lambda run: run.value)[_COLD_STARTS // 2] for runs in zip(*rounds, strict=True)]
+
+
+def _cold_rows(photo: Path, earlier: Path | None) -> None:
+    dlib = "import sys; from benchmarks.dlib_pipeline import dlib_embedding as e; [e(sys.argv[1], 1) for _ in 'ab']"
+    for model in _MODELS:
+        arguments, peers = (
+            ("verify", photo, photo, "--model", model),
+            {"dlib's own pipeline": (sys.executable, "-c", dlib, photo)},
+        )
+        if earlier:
+            peers[_EARLIER] = *_python_in(earlier, "from hybrid_tf.cli.main import main; main()"), *arguments
+        ours, *theirs = _cold([(COMMAND, *arguments), *peers.values()])
+        for name, peer in zip(peers, theirs, strict=True):
+            _print_row(f"`hybrid-tf verify`, cold, `{model}`", name, ours, peer, "{:.2f} s")
+    with tempfile.TemporaryDirectory() as scratch:
+        command_seconds(COMMAND, "enroll", gallery := Path(scratch, "club.db"), "--name", "Ann", photo)
+        verify, *others = _cold(
+            [(COMMAND, "verify", photo, photo), (COMMAND, "--help"), (COMMAND, "people", gallery)]
+        )
+    for name, ours in zip(("--help", "people"), others, strict=True):
+        _print_row(f"`hybrid-tf {name}`", "a cold `verify`", ours, verify, "{:.2f} s")
+
+
+def _python_in(checkout: Path, script: str) -> tuple[Any, ...]:
+    return sys.executable, "-c", f"import sys; sys.path.insert(0, {str(checkout)!r}); {script}"
+
+
+def _in_checkout(checkout: Path, function: str, *arguments: Any) -> float:
+    """That checkout's own function of `scoring_speed`."""
+    script = f"from pathlib import PosixPath; from benchmarks.scoring_speed import *; print({function}(*{arguments!r}))"
+    return float(subprocess.run(_python_in(checkout, script), capture_output=True, check=True).stdout)
+
+
+def _earlier_rows(pairs: scoring_speed.PhotoPairs, earlier: Path) -> None:
+    calls: dict[str, tuple[Any, ...]] = {
+        **{f"two photos to a verdict, warm, `{model}`": ("our_verdict", pairs, model) for model in _MODELS},
+        "`verify_many`, per pair": ("many_pairs", pairs, False),
+        "an aligned pair, in batches": ("aligned_pairs", pairs),
+    }
+    for work, call in calls.items():
+        ours, peer = (in_processes(1, _in_checkout, each, *call) for each in (Path.cwd(), earlier))
+        _print_row(work, _EARLIER, ours, peer, "{:.4f} s")
 
 
 def main(
     lfw_folder: LfwFolder,
     data: Data,
     training: Annotated[bool, typer.Option(help="Whether to time training too, which needs PyTorch.")] = True,
+    earlier: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A checkout of a release, to time too.")
+    ] = None,
 ) -> None:
     """Print each speed and peak memory beside a peer's, as Markdown."""
     pairs = [pair.paths for pair in Lfw.in_folder(lfw_folder).pairs("pairsDevTest.txt")[::5]]
@@ -75,9 +116,11 @@ def main(
     if training:
         with tempfile.TemporaryDirectory() as scratch:
             _training_rows(data, Path(scratch))
-    _input_row(data)
+        _input_row(data)
     _scoring_rows(pairs)
-    _cold_rows(pairs[0][0])
+    if earlier:
+        _earlier_rows(pairs, earlier)
+    _cold_rows(pairs[0][0], earlier)
 
 
 if __name__ == "__main__":

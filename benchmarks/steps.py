@@ -9,9 +9,9 @@ import numpy as np
 import tensorflow as tf
 
 from benchmarks.aligning import aligned_photos
-from hybrid_tf.people.sampling import Pairs
 from hybrid_tf.inference.engine import Engine, Scores
 from hybrid_tf.model.hybrid import Hybrid
+from hybrid_tf.people.sampling import Pairs
 from hybrid_tf.progress import progress_bar
 from hybrid_tf.training.convnet_stage import train_convnets
 from hybrid_tf.training.identity_stage import train_identity
@@ -48,7 +48,7 @@ def score_steps(run: Run, twin: Run, photo_pairs: Sequence[tuple[Path, Path]]) -
     def scored(model: Hybrid) -> Scores:
         batches = []
         with progress_bar("Scoring test pairs", len(pairs.same)) as bar:
-            for batch in Engine(model).score_pairs(images, landmarks, pairs):
+            for batch in Engine(model.as_stored()).score_pairs(images, landmarks, pairs):
                 batches.append(batch)
                 bar.advance(len(batch.probability))
         return Scores(*map(np.concatenate, zip(*batches, strict=True)))

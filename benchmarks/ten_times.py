@@ -10,9 +10,9 @@ import typer
 from benchmarks.options import LfwFolder
 from benchmarks.processes import Measured, command_seconds
 from hybrid_tf.cli.main import run_command
+from hybrid_tf.faces.geometry import LANDMARKS
 from hybrid_tf.people.lfw import Lfw
 from hybrid_tf.people.tables import csv_line
-from hybrid_tf.faces.geometry import LANDMARKS
 
 # Roughly where every LFW photo has them. With landmarks no face is searched for, as with CelebA.
 _PLACES = (104, 113, 146, 113, 125, 137, 107, 158, 143, 158)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from hybrid_tf.recipes.recipe import Schedule
 from hybrid_tf.recipes.files import read_recipe
+from hybrid_tf.recipes.recipe import Schedule
 from hybrid_tf.runtime import keep_freed_memory, standard_error_to, start_tensorflow
 
 # The same arithmetic as the peers', so without batch normalisation or bfloat16.

@@ -10,7 +10,6 @@ import skimage.data
 from PIL import Image, ImageEnhance, ImageOps
 
 import hybrid_tf
-from hybrid_tf.runtime import start_tensorflow
 
 
 def altered(photo: Image.Image) -> Image.Image:
@@ -33,7 +32,6 @@ def main(paths: list[str]) -> int:
         print("give both photos: make demo A=one.jpg B=other.jpg", file=sys.stderr)
         return 2
     pairs = {" and ".join(paths): (paths[0], paths[1])} if paths else portrait_pairs()
-    start_tensorflow()
     try:
         verifier = hybrid_tf.Verifier.load()
         for title, (a, b) in pairs.items():

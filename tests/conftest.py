@@ -12,10 +12,10 @@ from PIL import Image, ImageFilter
 from playwright.sync_api import sync_playwright
 
 from benchmarks.dlib_pipeline import packaged_file
+from hybrid_tf.model.embedders.sources import read_embedder
 from hybrid_tf.people.lfw import Lfw
 from hybrid_tf.presets.dlib_file import copy_dlib_file
-from hybrid_tf.model.embedders.sources import read_embedder
-from hybrid_tf.presets.folder import read_weights
+from hybrid_tf.presets.folder import Preset, read_weights
 from hybrid_tf.presets.info import ModelInfo
 from hybrid_tf.presets.names import BUNDLED_MODEL
 from hybrid_tf.runtime import start_tensorflow
@@ -194,7 +194,7 @@ def _part_of_the_bundled_model(networks):
     }.items():
         weights[f"hybrid0/{name}"] = weights[f"hybrid0/{name}"][rows]
     recipe = info.recipe | {"regions": [region.name for region in architecture.regions], "heads": 1}
-    return Hybrid.from_stored(replace(info, architecture=architecture, recipe=recipe), weights)
+    return Hybrid.from_stored(Preset(replace(info, architecture=architecture, recipe=recipe), weights))
 
 
 @pytest.fixture(scope="session")
@@ -211,7 +211,7 @@ def identity_model():
 
 @pytest.fixture(scope="session")
 def tiny_verifier(tiny_model):
-    return Verifier(tiny_model)
+    return Verifier(tiny_model.as_stored())
 
 
 @pytest.fixture(scope="session")

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from hybrid_tf.recipes.recipe import FeaturePool, Schedule
 from hybrid_tf.recipes.files import as_toml, read_recipe
+from hybrid_tf.recipes.recipe import FeaturePool, Schedule
 
 FAST, PAPER, SMOKE = map(read_recipe, ("fast", "paper", "smoke"))
 # SGD, because Adam would hide a gradient that is off by the number of devices.

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from typer.testing import CliRunner
 
-from hybrid_tf.cli.main import app
+from hybrid_tf.cli.main import application
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
@@ -41,7 +41,7 @@ def hybrid_tf(*arguments, **options):
 
 def in_this_process(*arguments, expect=0):
     """A command without the start-up. Bad input is raised, not printed."""
-    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    done = CliRunner().invoke(application(arguments[0]), list(map(str, arguments)), catch_exceptions=False)
     assert done.exit_code in (expect if isinstance(expect, tuple) else (expect,)), done.output
     return done
 
@@ -71,7 +71,7 @@ def serving(*options):
 
 
 def call_saved_model(folder, pairs):
-    script = ROOT / "tests/serving/call_saved_model.py"
+    script = ROOT / "tests/export/call_saved_model.py"
     return json.loads(run(sys.executable, script, folder, *itertools.chain(*pairs), cwd=folder).stdout)
 
 
@@ -82,9 +82,13 @@ def unpacked(archive, folder):
     return folder
 
 
+def preset_with(preset, **changes):
+    return replace(preset, info=replace(preset.info, **changes))
+
+
 def with_info(model, **changes):
     """A copy of a Hybrid, with other facts about it."""
-    return model.from_stored(replace(model.info, **changes), model.stored_weights())
+    return model.from_stored(preset_with(model.as_stored(), **changes))
 
 
 def on_a_full_disk(command, room):

@@ -9,7 +9,7 @@ import pytest
 import typer.main
 
 from benchmarks import embedder_view2, lfw_view2, pages
-from hybrid_tf.cli.main import app
+from hybrid_tf.cli.main import application
 from tests.support import ROOT
 
 PAGES = [
@@ -83,7 +83,10 @@ def test_links_lead_to_files_and_headings(page):
 def test_every_command_and_option_exists(page):
     blocks = "".join(re.findall(r"```.*?```", page.read_text(), re.DOTALL))
     for line in re.findall(r"^hybrid-tf (.*)", blocks, re.MULTILINE):
-        words, command = shlex.split(re.sub(r"[][\\]", "", line), comments=True), typer.main.get_command(app)
+        words, command = (
+            shlex.split(re.sub(r"[][\\]", "", line), comments=True),
+            typer.main.get_command(application()),
+        )
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
         ours = words[: words.index("--")] if "--" in words else words
@@ -92,7 +95,7 @@ def test_every_command_and_option_exists(page):
 
 
 def test_every_commands_help_has_an_example_of_its_own_options():
-    top = typer.main.get_command(app).commands
+    top = typer.main.get_command(application()).commands
     commands = {f"beam {name}": each for name, each in top.pop("beam").commands.items()} | top
     for name, command in commands.items():
         [options] = re.findall(rf"Example: hybrid-tf {name} (.*)", command.help)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from hybrid_tf import Hybrid, HybridTFError, Verifier, pairs_dataset
 from tests.recipes import TINY_FAST, recipe_file
@@ -74,7 +75,44 @@ def test_saving_replaces_no_folder_that_holds_other_files(tiny_model, tmp_path):
     (tmp_path / "thesis.txt").touch()
     with pytest.raises(HybridTFError, match="something other than a model"):
         tiny_model.save_to_preset(tmp_path)
-    assert len(list(tmp_path.iterdir())) == 3
+    assert len(list(tmp_path.iterdir())) == 4
+
+
+@pytest.mark.filterwarnings("ignore:(?s).*tf.lite.Interpreter")
+def test_keras_exports_it_and_both_ways_to_tflite_give_its_probabilities(
+    tiny_model, tiny_verifier, portraits, tmp_path
+):
+    first, *others = (
+        tiny_verifier.detect(portraits / x)[0].aligned
+        for x in ("collins.png", "collins_altered.jpg", "hopper.jpg")
+    )
+    pairs = [
+        {
+            f"{key}_{side}": part[None]
+            for side, face in zip("ab", (first, x), strict=True)
+            for key, part in zip(("face", "landmarks"), face, strict=True)
+        }
+        for x in others
+    ]
+    expected = [float(tiny_model(pair)[0, 0]) for pair in pairs]
+    tiny_model.export(tmp_path / "exported", verbose=False)
+    specs = {name: tf.TensorSpec(array.shape, array.dtype, name) for name, array in pairs[0].items()}
+    traced = tf.function(lambda x: tiny_model(x))
+    converter = tf.lite.TFLiteConverter
+    for each in (
+        converter.from_saved_model(str(tmp_path / "exported")),
+        converter.from_concrete_functions([traced.get_concrete_function(specs)], traced),
+    ):
+        interpreter, actual = tf.lite.Interpreter(model_content=each.convert()), []
+        interpreter.allocate_tensors()
+        for pair in pairs:
+            for slot in interpreter.get_input_details():
+                interpreter.set_tensor(
+                    slot["index"], next(x for name, x in pair.items() if name in slot["name"])
+                )
+            interpreter.invoke()
+            actual.append(interpreter.get_tensor(interpreter.get_output_details()[0]["index"]).item())
+        assert actual == pytest.approx(expected, rel=0.01) and actual[0] > 0.9 > 0.1 > actual[1]
 
 
 @pytest.mark.slow

@@ -11,6 +11,7 @@ import tensorflow as tf
 from hybrid_tf.export.tracing import as_onnx
 from hybrid_tf.faces.geometry import CANVAS_SHAPE
 from hybrid_tf.graph import StoredGraph, write_graphs
+from hybrid_tf.inference.engine import Scores
 from hybrid_tf.model.heads import same_probability
 from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.model.regions import crop_regions
@@ -34,7 +35,7 @@ def embed(model: Hybrid, faces: tf.Tensor, landmarks: tf.Tensor) -> tf.Tensor:
 
 def score(
     model: Hybrid, a: Encoded, b: Encoded, features_of: Callable[[Any, Any], Any] = lambda x, crops: x(crops)
-) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+) -> tuple[tf.Tensor, ...]:
     """The engine's Scores, with the probability before any rescaling."""
     features, nothing = [], tf.zeros([tf.shape(a["vector"])[0], 0])
     region_votes = signals = nothing
@@ -46,8 +47,8 @@ def score(
         region_votes = tf.reduce_mean(outputs, axis=(0, 3))
     if model.identity:
         signals = model.identity.compare(a["vector"], b["vector"])
-    probability = same_probability(model.classify(features, signals))
-    return probability, region_votes, signals[:, :1] if model.identity else nothing
+    votes = model.classify(features, signals)
+    return same_probability(votes), votes, region_votes, signals[:, :1] if model.identity else nothing
 
 
 def encoded_specs(model: Hybrid) -> dict[str, tf.TensorSpec]:
@@ -81,7 +82,7 @@ def model_graphs(architecture: Architecture) -> dict[str, StoredGraph]:
     def scored(*tensors: tf.Tensor) -> Any:
         return score(model, *(dict(zip(specs, tensors[at:], strict=False)) for at in (0, len(specs))))
 
-    graphs = {"score": traced(model, scored, of_pairs(specs), "probability", "region_votes", "identity")}
+    graphs = {"score": traced(model, scored, of_pairs(specs), *Scores._fields)}
     if not (signal := model.identity):
         return graphs
     vectors = {"vector": specs["vector"]}

@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from hybrid_tf.faces.settings import (
     FULL_SCALE,
     MAX_FACES,
     NEXT_SCALE,
+    SURE,
     SURER,
     TILE,
     TILE_CANDIDATES,
@@ -37,9 +39,9 @@ class _Tile(NamedTuple):
     factors: np.ndarray
 
 
-def full_search(photo: np.ndarray, quick: list[AlignedFace]) -> list[AlignedFace]:
-    """Takes planes, and what the quick search found. Its first face stays the first."""
-    boxes, confidence, turns = _candidates(photo)
+def full_search(photo: np.ndarray, quick_faces: Callable[[], list[AlignedFace]]) -> list[AlignedFace]:
+    """Takes planes, and the quick search, which runs beside it. That one's first face stays the first."""
+    quick, (boxes, confidence, turns) = map_in_threads(call, (quick_faces, lambda: _candidates(photo)))
     kept = _beside(quick[:1], boxes, confidence)
 
     def aligned(number: int) -> AlignedFace:
@@ -73,7 +75,7 @@ def _search(tile: _Tile, turn: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]
     boxes, confidence = detect_faces(upright := [turned(x, turn) for x in tile.pyramid], TILE_CANDIDATES)
     boxes = turned_boxes(boxes, -turn, extent(upright[0])) + np.tile(tile.start, 2)
     centres = (boxes[:, :2] + boxes[:, 2:]) / 2
-    is_own = ((tile.own[:2] <= centres) & (centres <= tile.own[2:])).all(axis=1)
+    is_own = ((tile.own[:2] <= centres) & (centres <= tile.own[2:])).all(axis=1) & (confidence >= SURE)
     return boxes[is_own] / np.tile(tile.factors, 2), confidence[is_own], np.full(is_own.sum(), turn)
 
 

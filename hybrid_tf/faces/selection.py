@@ -1,5 +1,6 @@
 """The faces of a photo, and the selection of those that are to be compared."""
 
+import functools
 from collections.abc import Sequence
 
 from hybrid_tf.errors import NoFaceError, PhotoError, PoorFaceError
@@ -15,9 +16,9 @@ from hybrid_tf.verdict import Aligned, Face, FaceChoice
 
 def faces_in(photo: Photo, only_first: bool = False) -> list[Face]:
     """Every face, aligned, with the most prominent first. For that one alone, a quick search will do."""
-    found = quick_search(planes := as_planes(read_photo(photo)))
-    if not (only_first and 0 < len(found) < CROWD):
-        found = full_search(planes, found)
+    planes = as_planes(read_photo(photo))
+    quick = functools.cache(lambda: quick_search(planes))
+    found = quick() if only_first and 0 < len(quick()) < CROWD else full_search(planes, quick)
     return [
         Face(
             box=tuple(map(round, face.box.tolist())),

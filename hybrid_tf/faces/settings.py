@@ -51,7 +51,7 @@ QUICK_CANDIDATES, QUICK_FACES = 512, 100
 CROWD = 50
 
 # The full search shrinks the photo this far. The cascade then still finds nearly all faces of 41 pixels.
-FULL_SCALE = 0.5
+FULL_SCALE = 0.47
 # It goes tile by tile. A face that is larger than their overlap is found once the photo is shrunk again.
 TILE, TILE_OVERLAP, NEXT_SCALE = 1024, 112, 0.3
 # A face whose centre is this near a tile's inner edge is left to the next tile.

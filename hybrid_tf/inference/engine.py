@@ -1,5 +1,6 @@
 """A model's networks on ONNX Runtime: one graph for each face, one for each pair, and a few on vectors."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
@@ -12,13 +13,13 @@ from hybrid_tf.inference.template import MAX_VALUE, Template, damaged_template
 from hybrid_tf.people.sampling import Pairs
 from hybrid_tf.presets.folder import Preset
 from hybrid_tf.presets.graphs import graphs_of
-from hybrid_tf.threads import map_in_threads
+from hybrid_tf.threads import map_in_threads, usable_cores
 from hybrid_tf.verdict import Face
 
 # How many pairs callers gather, to keep every core busy.
 PAIR_BATCH_SIZE = 16
 # What one thread takes at a time. More faces would overflow the processor's cache.
-_FACES_AT_ONCE, _VECTORS_AT_ONCE = 2, 4_096
+_FACES_AT_ONCE, _VECTORS_AT_ONCE = 4, 4_096
 
 
 class Images(Protocol):
@@ -29,6 +30,7 @@ class Images(Protocol):
 
 class Scores(NamedTuple):
     probability: Any  # [B]
+    head_votes: Any  # [B, 2 × heads, 2]: log p(y | x), for the two orders of the faces in turn
     region_votes: Any  # [B, R]: each ConvNet's own output, from -1 (different) to 1 (same)
     identity: Any  # [B, 1]: the identity signal's likeness; [B, 0] for a model without one
 
@@ -76,7 +78,7 @@ class Engine:
     def vectors(self, images: Images, landmarks: np.ndarray) -> np.ndarray:
         if not self.has_identity:
             return np.empty((len(landmarks), 0), np.float32)
-        batches = _in_parts(np.arange(len(landmarks)), _FACES_AT_ONCE)
+        batches = _in_parts(np.arange(len(landmarks)), _share(len(landmarks)))
         return np.concatenate(list(_map(lambda x: self._graph("embed")(images[x], landmarks[x])[0], batches)))
 
     def compare(self, pairs: Sequence[tuple[Template, Template]]) -> Iterator[Scores]:
@@ -89,7 +91,9 @@ class Engine:
         def score(some: Sequence[tuple[Template, Template]]) -> Scores:
             return self._score(*map(inputs, zip(*some, strict=True)))
 
-        for scores in _map(score, _in_parts(pairs, self._pairs_at_once)):
+        for scores in _map(
+            score, _in_parts(pairs, _share(len(pairs)) if self.has_convnets else _VECTORS_AT_ONCE)
+        ):
             yield from map(Scores._make, zip(*scores, strict=True))
 
     def probabilities(self, pairs: Sequence[tuple[Template, Template]]) -> np.ndarray:
@@ -134,6 +138,11 @@ def shortlist(keys: np.ndarray, vector: np.ndarray, length: int) -> np.ndarray:
     unlikeness = -np.einsum("ij,j->i", keys, np.append(vector[: keys.shape[1] - 1], np.float32(1)))
     rows = np.argpartition(unlikeness, length)[:length] if length < len(keys) else np.arange(len(keys))
     return rows[np.argsort(unlikeness[rows], kind="stable")]
+
+
+def _share(faces: int) -> int:
+    """How many one thread takes, so that even a few use every core."""
+    return max(min(math.ceil(faces / usable_cores()), _FACES_AT_ONCE), 1)
 
 
 def _in_parts(items: Any, size: int) -> list[Any]:

@@ -15,7 +15,7 @@ from hybrid_tf.errors import HybridTFError
 from hybrid_tf.people.tables import read_text
 from hybrid_tf.recipes.recipe import Recipe
 
-BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.toml"))}
+BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 RECIPE = TypeAdapter(Recipe)
 
 _HINTS = get_type_hints(Recipe)

@@ -3,7 +3,7 @@ import pytest
 from hybrid_tf import HybridTFError
 from hybrid_tf.data.output_folder import check_apart, check_reports_are_ours
 from hybrid_tf.people.sources import read_collection
-from tests.data.test_sources import write
+from tests.people.test_sources import write
 from tests.support import in_this_process
 
 PREPARED = {

@@ -42,4 +42,4 @@ def test_the_bundled_model_is_accurate_on_a_tenth_of_the_test_pairs(lfw, tmp_pat
     assert (result.pairs, result.failed) == (100, 0)
     assert result.threshold == 0.5 < result.verdicts.threshold
     assert result.verdicts.false_accept_rate <= 0.04 and result.verdicts.false_reject_rate <= 0.3
-    assert result.accuracy >= 0.85  # The standard error of 100 pairs is about three points.
+    assert result.accuracy >= 0.92 and result.auc > 0.98

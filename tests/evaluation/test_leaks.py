@@ -1,11 +1,11 @@
 import shutil
 
-from hybrid_tf.presets.seen import Seen
-from hybrid_tf.people.sources import read_collection
 from hybrid_tf.evaluation.leaks import seen_people, seen_photos
+from hybrid_tf.people.sources import read_collection
 from hybrid_tf.presets.info import ModelInfo
 from hybrid_tf.presets.names import BUNDLED_MODEL
-from tests.data.test_sources import write
+from hybrid_tf.presets.seen import Seen
+from tests.people.test_sources import write
 
 
 def test_the_bundled_model_has_seen_no_test_person(lfw):

@@ -6,10 +6,10 @@ import pytest
 from sklearn.calibration import calibration_curve
 
 from hybrid_tf import HybridTFError, Result
-from hybrid_tf.people.pair_lists import ListedPair
 from hybrid_tf.evaluation.report import write_report
 from hybrid_tf.evaluation.scored_pairs import ScoredPair
 from hybrid_tf.evaluation.summary import VerdictRates, summarise
+from hybrid_tf.people.pair_lists import ListedPair
 from tests.support import in_this_process
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from hybrid_tf.people.pair_lists import ListedPair
 from hybrid_tf.evaluation.scored_pairs import score_pairs
+from hybrid_tf.people.pair_lists import ListedPair
 
 
 def test_rows_keep_their_order_and_their_own_errors(tiny_verifier, portraits):

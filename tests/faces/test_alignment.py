@@ -12,7 +12,7 @@ from hybrid_tf.faces.photos import read_photo
 def test_cascade_agrees_with_the_mtcnn_package(portraits, name):
     from mtcnn import MTCNN
 
-    photo = read_photo(portraits / name, name)
+    photo = read_photo(portraits / name)
     # Twice, because oneDNN is slow on a batch of one.
     reference = max(MTCNN().detect_faces([photo, photo])[0], key=lambda face: face["box"][2])
     x, y, width, height = reference["box"]
@@ -25,7 +25,7 @@ def test_cascade_agrees_with_the_mtcnn_package(portraits, name):
 
 
 def test_warp_equals_scikit_image(portraits):
-    pixels = read_photo(portraits / "collins.png", "photo").astype(np.float32)
+    pixels = read_photo(portraits / "collins.png").astype(np.float32)
     landmarks = np.float32([[200, 95], [248, 108], [220, 128], [196, 140], [236, 152]])
     similarity = SimilarityTransform.from_estimate([*landmarks[:2], landmarks[3:].mean(0)], ANCHORS)
     expected = warp(pixels, lambda xy: similarity.inverse(xy + 0.5) - 0.5, output_shape=(176, 160), order=1)

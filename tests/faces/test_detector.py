@@ -3,10 +3,10 @@ import pytest
 import skimage.data
 from PIL import Image
 
-from hybrid_tf.people.lfw import FACE_BOX
 from hybrid_tf.faces.alignment import align_box
 from hybrid_tf.faces.detector import find_faces
 from hybrid_tf.faces.photos import read_photo
+from hybrid_tf.people.lfw import FACE_BOX
 
 
 def faces_in(image):
@@ -66,7 +66,7 @@ def test_a_turned_photo_gives_the_upright_faces_in_its_own_pixels(group_photo, h
 
 
 def test_lfw_faces_are_the_same_at_every_quarter_turn(lfw):
-    photos = [read_photo(paths[0], "photo") for paths in list(lfw.photos.values())[::300]]
+    photos = [read_photo(paths[0]) for paths in list(lfw.photos.values())[::300]]
     for photo in photos:
         upright, *turned = (find_faces(np.rot90(photo, turns)).images[0] for turns in range(4))
         assert all(likeness(upright, each) > 0.999 for each in turned)
@@ -92,6 +92,6 @@ def test_photos_of_other_things_have_no_face(name):
 
 
 def test_training_and_serving_see_the_same_lfw_faces(lfw):
-    photos = [read_photo(paths[0], "photo") for paths in list(lfw.photos.values())[::150]]
+    photos = [read_photo(paths[0]) for paths in list(lfw.photos.values())[::150]]
     agreement = [likeness(align_box(photo, FACE_BOX).image, find_faces(photo).images[0]) for photo in photos]
     assert np.median(agreement) > 0.99 and min(agreement) > 0.8

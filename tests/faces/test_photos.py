@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from hybrid_tf import PhotoError
+from hybrid_tf.errors import errors_about
 from hybrid_tf.faces.photos import photo_name, read_photo
 from hybrid_tf.faces.pixels import BACKDROP
 from tests.photo_kinds import (
@@ -39,13 +40,13 @@ def test_every_form_gives_the_same_pixels(tmp_path):
         files = path, str(path), content, bytearray(content), memoryview(content), written, file, file, pipe
         arrays = PIXELS, np.dstack([PIXELS, np.full((12, 9), 255, np.uint8)]), PIXELS.astype(np.uint16) * 257
         for photo in (*files, image, *arrays):
-            np.testing.assert_array_equal(read_photo(photo, "photo"), PIXELS)
+            np.testing.assert_array_equal(read_photo(photo), PIXELS)
         assert not file.closed
 
 
 @pytest.mark.parametrize("grey", [PIXELS[..., 0], PIXELS[..., :1]], ids=["plane", "one channel"])
 def test_grey_arrays_are_read(grey):
-    np.testing.assert_array_equal(read_photo(grey, "photo"), PIXELS[..., [0, 0, 0]])
+    np.testing.assert_array_equal(read_photo(grey), PIXELS[..., [0, 0, 0]])
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -54,12 +55,12 @@ def test_every_kind_of_file_gives_the_plain_photo(hopper, kind, tmp_path):
     path = tmp_path / "photo.jpg"
     path.write_bytes(KINDS[kind](hopper))
     for photo in (path, path.read_bytes(), *([] if "mif1" in kind else [Image.open(path)])):
-        assert np.abs(read_photo(photo, "photo").astype(int) - expected).mean() < 4
+        assert np.abs(read_photo(photo).astype(int) - expected).mean() < 4
 
 
 def test_a_transparent_level_of_four_bit_grey_is_not_read():
     file = png(2, 1, 4, [b"\x3c"], 0, [(b"tRNS", b"\0\3")])
-    assert read_photo(file, "photo").tolist() == [[[BACKDROP] * 3, [204] * 3]]
+    assert read_photo(file).tolist() == [[[BACKDROP] * 3, [204] * 3]]
 
 
 def test_only_what_is_visible_is_read():
@@ -68,7 +69,7 @@ def test_only_what_is_visible_is_read():
     files = [encoded(Image.fromarray(cut_out), kind, lossless=True) for kind in ("PNG", "TIFF", "WEBP")]
     for photo in (cut_out, Image.fromarray(cut_out), deep_png(cut_out.astype(np.uint16) * 257), *files):
         expected = np.round(alpha / 255 * PIXELS + (1 - alpha / 255) * BACKDROP)
-        np.testing.assert_array_equal(read_photo(photo, "photo"), expected)
+        np.testing.assert_array_equal(read_photo(photo), expected)
 
 
 @pytest.mark.parametrize(
@@ -83,7 +84,7 @@ def test_only_what_is_visible_is_read():
     ids=["grey", "colour", "palette", "16-bit grey", "16-bit colour"],
 )
 def test_a_transparent_colour_is_not_read(file):
-    assert read_photo(file, "photo").tolist() == [[[BACKDROP] * 3, [200] * 3]]
+    assert read_photo(file).tolist() == [[[BACKDROP] * 3, [200] * 3]]
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -94,9 +95,9 @@ def test_damage_anywhere_gives_pixels_or_a_photo_error(kind):
         damaged = whole.copy()
         damaged[rng.integers(min(len(whole), 300))] = rng.integers(16)
         try:
-            assert read_photo(damaged.tobytes(), "photo").shape[2] == 3
+            assert read_photo(damaged.tobytes()).shape[2] == 3
         except PhotoError as error:
-            assert str(error).startswith("photo: ")
+            assert str(error).startswith("the photo ") and error.advice
 
 
 BASE64 = base64.b64encode(encoded(Image.effect_noise((99, 99), 50))).decode()
@@ -116,8 +117,8 @@ BASE64 = base64.b64encode(encoded(Image.effect_noise((99, 99), 50))).decode()
 )
 def test_text_that_is_no_path_gets_a_short_message(text, cause, form):
     with pytest.raises(PhotoError, match=cause) as raised:
-        read_photo(form(text), photo_name(form(text)))
-    assert len(str(raised.value)) < 160
+        read_photo(form(text))
+    assert len(str(raised.value.about(photo_name(form(text))))) < 160
 
 
 @pytest.mark.parametrize(
@@ -128,22 +129,22 @@ def test_text_that_is_no_path_gets_a_short_message(text, cause, form):
         (b"", "not an image"),
         (b"plain text", "not an image"),
         (encoded(Image.fromarray(PIXELS), "JPEG")[:-30], "truncated"),
-        (encoded(Image.fromarray(PIXELS))[:-60], "Truncated"),
+        (encoded(Image.fromarray(PIXELS))[:-60], "is truncated"),
         (corrupt(Image.effect_noise((64, 64), 50)), "cannot be read"),
-        (PIXELS / 255, "expected a uint8 or uint16 array"),
-        (PIXELS.transpose(2, 0, 1), "expected a uint8 or uint16 array"),
+        (PIXELS / 255, "give uint8 or uint16"),
+        (PIXELS.transpose(2, 0, 1), "give uint8 or uint16"),
         (Image.new("F", (9, 9)), "floating-point"),
         (Image.new("RGB", (0, 9)), "no pixels"),
         (np.broadcast_to(PIXELS[0, 0], (15_000, 10_001, 3)), "more than 150 megapixels"),
-        (None, "expected a path"),
+        (None, "give a path"),
         (io.StringIO(), "open as text"),
         (io.BytesIO(bytes((64 << 20) + 1)), "larger than 64 MiB"),
     ],
     ids=lambda value: type(value).__name__,
 )
 def test_errors_name_the_photo_and_the_cause(photo, cause):
-    with pytest.raises(PhotoError, match=f"^my photo: .*{cause}"):
-        read_photo(photo, "my photo")
+    with pytest.raises(PhotoError, match=f"^my photo: .*{cause}"), errors_about("my photo"):
+        read_photo(photo)
 
 
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
@@ -151,19 +152,19 @@ def test_errors_name_the_photo_and_the_cause(photo, cause):
 @pytest.mark.parametrize("size", [(15_000, 10_001), (60_000, 60_000)])
 def test_too_many_pixels_are_refused_from_the_header(size, image_format):
     with pytest.raises(PhotoError, match="more than 150 megapixels"):
-        read_photo(claiming(*size, image_format), "photo")
+        read_photo(claiming(*size, image_format))
 
 
 def test_a_file_above_64_mib_is_refused_unread(tmp_path):
     with (tmp_path / "large.jpg").open("wb") as file:
         file.write(encoded(Image.fromarray(PIXELS), "JPEG"))
         file.truncate(64 << 20)
-    assert read_photo(tmp_path / "large.jpg", "photo").shape == PIXELS.shape
+    assert read_photo(tmp_path / "large.jpg").shape == PIXELS.shape
     with (tmp_path / "large.jpg").open("ab") as file:
         file.write(b"\0")
     tracemalloc.start()
     with pytest.raises(PhotoError, match="larger than 64 MiB"):
-        read_photo(tmp_path / "large.jpg", "photo")
+        read_photo(tmp_path / "large.jpg")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1e6
@@ -174,4 +175,4 @@ def test_a_raw_file_is_refused_and_not_read_as_its_preview(hopper, tags, tmp_pat
     hopper.resize((160, 120)).save(tmp_path / "raw", "TIFF", tiffinfo=tags)
     for photo in (tmp_path / "raw", Image.open(tmp_path / "raw")):
         with pytest.raises(PhotoError, match=r"RAW file.*export it as a JPEG"):
-            read_photo(photo, "raw")
+            read_photo(photo)

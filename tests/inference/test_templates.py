@@ -28,9 +28,10 @@ def test_photos_faces_and_stored_templates_give_one_result(tiny_verifier, templa
 
 def test_the_format_is_as_the_docs_say(template):
     stored = template.to_bytes()
-    assert struct.unpack_from("<8sH32sI", stored) == (
+    assert struct.unpack_from("<8sBB32sI", stored) == (
         b"hybridtf",
         2,
+        1,
         bytes.fromhex(template.model),
         1784,
     )
@@ -52,17 +53,17 @@ def test_a_changed_or_cut_template_is_refused(template, place, change):
 
 @pytest.mark.parametrize("factor", [np.nan, 1e30])
 def test_a_vector_that_no_model_makes_is_refused(tiny_verifier, template, factor):
-    with pytest.raises(TemplateError, match="damaged template"):
+    with pytest.raises(TemplateError, match="template is damaged"):
         tiny_verifier.verify(template, dataclasses.replace(template, vector=template.vector * factor))
 
 
 def test_a_newer_format_says_to_upgrade(template):
-    with pytest.raises(TemplateError, match=r"newer format 3.*upgrade"):
+    with pytest.raises(TemplateError, match=r"newer release.*upgrade"):
         Template.from_bytes(b"hybridtf\3" + template.to_bytes()[9:])
 
 
 def test_another_models_template_is_refused(dlib_verifier, template, hopper):
-    with pytest.raises(TemplateError, match=r"^the second photo: is a template of another model"):
+    with pytest.raises(TemplateError, match=r"^the second template is of another model"):
         dlib_verifier.verify(hopper, template)
     [outcome] = dlib_verifier.verify_many([(template, hopper)])
     assert isinstance(outcome, TemplateError) and outcome.position == 0
@@ -73,7 +74,7 @@ def test_a_template_is_tied_to_the_weights_that_made_its_vector(verifier, tiny_m
     weights = tiny_model.stored_weights()
     changed = weights | {"hybrid0/identity/mean": weights["hybrid0/identity/mean"] + 0.01}
     with pytest.raises(TemplateError, match="another model"):
-        Verifier(tiny_model.from_stored(tiny_model.info, changed)).verify(template, template)
+        Verifier(dataclasses.replace(tiny_model.as_stored(), weights=changed)).verify(template, template)
 
 
 def test_landmarks_are_in_the_photos_own_pixels_at_any_size_and_turn(tiny_verifier, hopper):
@@ -118,7 +119,7 @@ def test_a_threshold_decides_in_place_of_a_rate(tiny_verifier, template, portrai
 
 
 def test_a_model_without_convnets_keeps_no_pixels(identity_model, portraits, tmp_path):
-    verifier = Verifier(identity_model)
+    verifier = Verifier(identity_model.as_stored())
     stored = verifier.encode(portraits / "collins.png").to_bytes()
     pair = Template.from_bytes(stored), portraits / "collins_altered.jpg"
     assert len(stored) < 8000 and verifier.verify(*pair).same

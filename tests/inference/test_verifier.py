@@ -8,10 +8,11 @@ import pytest
 from PIL import Image
 
 from hybrid_tf import HybridTFError, NoFaceError, PhotoError, Verifier
+from hybrid_tf.inference import matching
 from hybrid_tf.presets.info import ModelInfo
 from hybrid_tf.presets.names import BUNDLED_MODEL
 from tests.photo_kinds import encoded
-from tests.support import ROOT, run
+from tests.support import run
 
 
 def test_verdicts_on_portraits(verifier, portraits):
@@ -37,12 +38,15 @@ def test_paths_bytes_images_and_arrays_score_alike(verifier, portraits):
 
 def test_an_error_carries_its_photos_position_and_name(verifier, portraits):
     good, wall = portraits / "hopper.jpg", portraits / "wall.png"
-    with pytest.raises(NoFaceError, match=r"^the second photo: no face") as nameless:
+    with pytest.raises(NoFaceError, match=r"^no face was found in the second photo; give") as nameless:
         verifier.verify(good, np.zeros((100, 100, 3), np.uint8))
     with wall.open("rb") as file, pytest.raises(NoFaceError, match=r"wall\.png: no face") as named:
         verifier.verify(file, good)
     errors = pickle.loads(pickle.dumps([nameless.value, named.value]))
-    assert [(error.position, error.name) for error in errors] == [(1, None), (0, str(wall))]
+    assert [(x.position, x.name, x.code, x.cause) for x in errors] == [
+        (1, None, "no_face", "no face found"),
+        (0, str(wall), "no_face", "no face found"),
+    ]
 
 
 def test_a_person_erased_from_a_cut_out_is_not_compared(verifier, group_photo, hopper):
@@ -73,17 +77,22 @@ def test_the_choice_among_several_faces(verifier, group_photo, portraits):
     assert [face.count for face in prominent.faces + best.faces] == [2, 1, 2, 1]
     assert best.faces[0].box[2] < 250 < prominent.faces[0].box[0]
     assert verifier.verify(collins, collins, faces="one").same
-    with pytest.raises(PhotoError, match=r"^the first photo: shows 2 faces"):
+    with pytest.raises(PhotoError, match=r"^the first photo shows 2 faces"):
         verifier.verify(group_photo, collins, faces="one")
     with pytest.raises(HybridTFError, match="choose from prominent, one, best"):
         verifier.verify(group_photo, collins, faces="all")
 
 
-def test_a_crowd_is_counted_and_too_large_for_the_best_match(verifier, hopper):
+def test_a_crowd_is_counted_and_matched_unless_that_takes_too_many_comparisons(
+    tiny_verifier, hopper, monkeypatch
+):
     crowd = np.tile(hopper.crop((100, 30, 420, 400)).reduce(4), (3, 7, 1))
-    assert verifier.verify(crowd, hopper).faces[0].count == 21
-    with pytest.raises(PhotoError, match="shows 21 faces; crop it to 20"):
-        verifier.verify(crowd, hopper, faces="best")
+    assert tiny_verifier.verify(crowd, hopper).faces[0].count == 21 and tiny_verifier.verify(
+        crowd, hopper, faces="best"
+    )
+    monkeypatch.setattr(matching, "MAX_COMPARISONS", 20)
+    [outcome] = tiny_verifier.verify_many([(hopper, crowd)], faces="best")
+    assert not outcome and str(outcome).startswith("the second photo shows 21 faces, too many to compare")
 
 
 def test_a_stricter_rate_raises_the_threshold(verifier, hopper):
@@ -120,12 +129,26 @@ def test_of_two_bad_photos_the_first_is_named_though_the_second_fails_sooner(ver
         verifier.verify(portraits / "collins.png", b"text")
 
 
-def test_a_verifier_works_in_a_spawned_process_and_raises_in_a_forked_one(tiny_folder, portraits):
-    photos = portraits / "collins.png", portraits / "hopper.jpg"
-    done = run(sys.executable, ROOT / "tests/inference/verify_in_pools.py", tiny_folder, *photos)
-    here, spawned, *forked = done.stdout.splitlines()
-    assert float(spawned) == pytest.approx(float(here), rel=1e-3)
-    assert len(forked) == 2 and all('get_context("spawn")' in line for line in forked)
+IN_POOLS = """
+import multiprocessing, sys
+from hybrid_tf import Verifier
+model, *photos = sys.argv[1:]
+verifier = Verifier.load(model)
+print(verifier.verify(*photos).probability)
+def inherited():
+    return next(verifier.verify_many([photos], faces="best"))
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply_async(inherited).get(60).probability)
+with multiprocessing.get_context("spawn").Pool(1) as pool:
+    print(pool.apply_async(verifier.verify, photos).get(60).probability)
+"""
+
+
+def test_a_verifier_survives_a_fork_and_goes_to_a_spawned_process(tiny_folder, portraits):
+    done = run(
+        sys.executable, "-c", IN_POOLS, tiny_folder, portraits / "collins.png", portraits / "hopper.jpg"
+    )
+    assert len(done.stdout.split()) == 3 and len(set(done.stdout.split())) == 1
 
 
 def test_the_bundled_model_is_small_and_whole():

@@ -10,16 +10,16 @@ import pytest
 from PIL import Image
 
 from hybrid_tf import NoFaceError, PhotoError, Result, Verifier
-from hybrid_tf.inference import pair_stream
+from hybrid_tf.inference import pair_stream, subjects
 from tests.photo_kinds import encoded
 
 
 @pytest.fixture
 def searched(monkeypatch):
     """How often each photo was searched for faces."""
-    counts, search = Counter(), pair_stream.usable_faces
+    counts, search = Counter(), subjects.usable_faces
     monkeypatch.setattr(
-        pair_stream, "usable_faces", lambda x, *rest: counts.update([bytes(x)]) or search(x, *rest)
+        subjects, "usable_faces", lambda x, *rest: counts.update([bytes(x)]) or search(x, *rest)
     )
     return counts
 
@@ -53,7 +53,11 @@ def test_a_bad_pair_is_reported_in_its_place_and_is_never_a_match(tiny_verifier,
     assert list(map(type, outcomes)) == [NoFaceError, Result, PhotoError, PhotoError, NoFaceError, PhotoError]
     assert list(map(bool, outcomes)) == [False, True, False, False, False, False]
     assert (outcomes[0].position, outcomes[0].name, outcomes[4].position) == (1, str(wall), 0)
-    starts = {0: f"{wall}: no face", 2: "the first photo: not an image", 5: "the second photo: shows 2 faces"}
+    starts = {
+        0: f"{wall}: no face",
+        2: "the first photo is not an image",
+        5: "the second photo shows 2 faces",
+    }
     assert all(str(outcomes[row]).startswith(start) for row, start in starts.items())
 
 
@@ -92,8 +96,9 @@ def test_only_the_latest_photos_of_a_generator_are_remembered(tiny_verifier, sea
     assert list(searched.values()) == [2] * 48
 
 
-def test_memory_does_not_grow_with_an_endless_generator(identity_model, hopper):
-    verifier, file = Verifier(identity_model), encoded(hopper.reduce(4))
+def test_memory_does_not_grow_with_an_endless_generator(identity_model, hopper, monkeypatch):
+    monkeypatch.setattr(pair_stream, "REMEMBERED_PHOTOS", 100)
+    verifier, file = Verifier(identity_model.as_stored()), encoded(hopper.reduce(4))
     template = verifier.encode(file)
     outcomes = verifier.verify_many((template, (file, template, b"%d" % n)[n % 3]) for n in itertools.count())
 

@@ -7,9 +7,9 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics.pairwise import cosine_similarity
 
 from hybrid_tf.model import discriminants
-from hybrid_tf.presets.architecture import Identity
 from hybrid_tf.model.discriminants import Discriminants, adapt_embedding, fit_cohort, fit_whitening
 from hybrid_tf.model.identity import IdentitySignal
+from hybrid_tf.presets.architecture import Identity
 from tests.recipes import SMOKE
 
 

@@ -48,7 +48,11 @@ def test_a_cover_that_was_never_seen_shows_in_the_novelty_and_the_texture_of_its
     a, b = clean[:30], clean[600:630]
     plain, covered = signals(signal, a, b), signals(signal, (a + cover).astype("f"), (b + cover).astype("f"))
     np.testing.assert_allclose(plain, signals(signal, b, a), atol=1e-5)
-    highest, lowest = [2, 9], [4, 11]
+    names = signal.architecture.identity_signals
+    assert plain.shape[1] == len(names) == len(set(names))
+    highest, lowest = (
+        [names.index(f"{x} texture likeness"), names.index(f"{x} novelty")] for x in ("highest", "lowest")
+    )
     assert np.all(covered[:, highest].min(axis=0) > plain[:, highest].max(axis=0))
     np.testing.assert_allclose(covered[:, lowest].mean(axis=0), plain[:, lowest].mean(axis=0), atol=0.5)
 
@@ -69,8 +73,8 @@ def test_a_cover_on_one_place_leaves_the_likeness_of_the_other(fitted):
 def test_a_pooled_vector_is_as_like_itself_as_one_face_is(fitted):
     signal, clean, _ = fitted
     vectors = np.asarray(signal.embed(clean[:3], None))
-    np.testing.assert_allclose(signal.pooled(vectors[:1]), vectors[0], atol=1e-3)
-    pooled, cosines = signal.pooled(vectors)[None], [1, 2, 3, 4, -2, -1]
+    np.testing.assert_allclose(signal.pooled(vectors[:1])[0], vectors[0], atol=1e-3)
+    pooled, cosines = signal.pooled(vectors), [1, 2, 3, 4, -2, -1]
     np.testing.assert_allclose(
         np.asarray(signal.compare(pooled, pooled))[0, cosines],
         np.asarray(signal.compare(vectors, vectors))[0, cosines],

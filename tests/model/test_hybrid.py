@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from hybrid_tf import Hybrid
-from hybrid_tf.presets.seen import UNKNOWN_PEOPLE
+from hybrid_tf.model.modes import exchanged
 from hybrid_tf.model.regions import crop_regions
 from hybrid_tf.presets.calibration import Calibration, Rescaling
 from hybrid_tf.presets.info import ModelInfo
-from hybrid_tf.model.modes import exchanged
+from hybrid_tf.presets.seen import UNKNOWN_PEOPLE
 from tests.recipes import SMOKE, TINY_FAST, recipe_file
 
 REGIONS = ("nose_small_colour", "left_eye_small_grey", "right_eye_small_grey")

@@ -101,7 +101,7 @@ def test_a_model_keeps_its_scores_its_thresholds_and_whom_it_saw(released, model
 @pytest.fixture
 def once_bundled(tmp_path):
     (folder := tmp_path / "lfw_fast").mkdir()
-    for name in MODEL_FILES:
+    for name in MODEL_FILES[:2]:
         stored = subprocess.run(
             ["git", "show", f"{RELEASE}:saved_models/lfw_fast/{name}"], capture_output=True, cwd=ROOT
         )

@@ -50,7 +50,12 @@ def study(run, tmp_path, monkeypatch):
 def test_a_study_writes_its_table_and_plot_and_trains_nothing_twice(study, run, name, monkeypatch):
     table, findings = study(name), Findings.read(run.folder / f"studies/{name}.json")
     assert table == findings.markdown() and len(findings.cells) == CELLS[name] and findings.claims
-    assert all(0 <= cell.percent <= 100 and cell.standard_error >= 0 for cell in findings.cells)
+    assert len({(cell.row, cell.column) for cell in findings.cells}) == len(findings.cells)
+    assert all(f"{cell.percent:.1f} ± {cell.standard_error:.1f}" in table for cell in findings.cells)
+    # Networks that got the same answers, or none, would give equal cells with no error.
+    assert len({cell.percent for cell in findings.cells}) > 1 and all(
+        x.standard_error > 0 for x in findings.cells
+    )
     assert np.asarray(Image.open(run.folder / f"studies/{name}.png").convert("L")).std() > 10
     monkeypatch.delattr(Fit, "run")
     monkeypatch.delattr(FeatureExtractor, "extract")
@@ -62,7 +67,7 @@ def test_eight_modes_give_the_models_own_region_votes(study, run):
     bench = Bench(run, tf.distribute.get_strategy())
     train_convnets(run, bench.strategy, model := run.blank_model())
     faces = run.data.split("test")
-    scores = Engine(model).score_pairs(faces.images, faces.landmarks, bench.pairs["test"])
+    scores = Engine(model.as_stored()).score_pairs(faces.images, faces.landmarks, bench.pairs["test"])
     votes = np.concatenate([each.region_votes for each in scores])
     expected = 100 * np.mean((votes > 0) == bench.pairs["test"].same[:, None])
     assert Findings.read(run.folder / "studies/modes.json").cells[2].percent == pytest.approx(

@@ -13,12 +13,13 @@ import tensorflow_datasets as tfds
 from apache_beam.options.pipeline_options import PipelineOptions
 
 from hybrid_tf import HybridTFError
-from hybrid_tf.people.lfw import FACE_BOX, PAIR_LISTS, Lfw
 from hybrid_tf.data.prepared import PreparedData
 from hybrid_tf.faces.alignment import align_box
 from hybrid_tf.faces.geometry import REGIONS
 from hybrid_tf.faces.photos import photo_hash, read_photo
+from hybrid_tf.faces.resampling import as_planes
 from hybrid_tf.model.regions import crop_regions
+from hybrid_tf.people.lfw import FACE_BOX, PAIR_LISTS, Lfw
 from tests.support import IN_MEMORY, ROOT, in_this_process, run
 from tfds_builders.hybrid_lfw.hybrid_lfw_dataset_builder import Builder
 
@@ -63,7 +64,9 @@ def test_region_pairs_equal_crops_made_on_the_fly(built_data, small_lfw):
     listed = Lfw.in_folder(small_lfw).pairs("pairsDevTest.txt")
     assert listed_photos(pairs["test"]) == [(pair.a, pair.b, pair.same) for pair in listed]
     for stored in (pair[side] for records in pairs.values() for pair in records[:3] for side in "ab"):
-        face = align_box(read_photo(small_lfw / "lfw" / stored["photo"].decode(), "photo"), FACE_BOX)
+        face = align_box(
+            as_planes(read_photo(small_lfw / "lfw" / stored["photo"].decode())), np.float32(FACE_BOX)
+        )
         np.testing.assert_allclose(stored["landmarks"], face.landmarks, atol=0.01)
         for name, crop in crop_regions(face.image[None], face.landmarks[None], REGIONS.values()).items():
             np.testing.assert_allclose(stored["regions"][name].astype(int), crop[0], atol=1)

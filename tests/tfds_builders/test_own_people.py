@@ -12,7 +12,7 @@ from hybrid_tf.data import prepared
 from hybrid_tf.data.prepared import PreparedData
 from hybrid_tf.faces.selection import faces_in
 from hybrid_tf.storage import locked
-from tests.data.test_sources import HEADER
+from tests.people.test_sources import HEADER
 from tests.support import IN_MEMORY, in_this_process
 from tfds_builders.hybrid_manifest.hybrid_manifest_dataset_builder import Builder as ManifestBuilder
 
@@ -60,7 +60,7 @@ def test_every_file_is_a_face_or_a_reject_and_nobody_is_in_two_splits(own_data, 
     people = [{face["person"] for face in split} for split in faces.values()]
     assert sorted(map(len, people)) == [2, 3, 4, 11] and len(set().union(*people)) == 20
     name, face = stored.popitem()
-    np.testing.assert_array_equal(face["image"], faces_in(own_people / name, name)[0].aligned.image)
+    np.testing.assert_array_equal(face["image"], faces_in(own_people / name)[0].aligned.image)
 
 
 def test_faces_read_from_their_files_are_those_in_memory(own_data, monkeypatch):
@@ -116,7 +116,7 @@ def test_celeba_with_an_exclusion_list_and_landmarks_that_miss(twelve_people, tm
     assert "no face at its landmarks" in rejects(tmp_path / "data")["0-0.jpg"]["reason"]
     assert PreparedData.find(tmp_path / "data").provenance["excluded_photos"] == 2
     face = faces_by_split(tmp_path / "data")["test"][0]
-    detected = faces_in(source / "img_align_celeba" / face["photo"].decode(), "")[0].aligned
+    detected = faces_in(source / "img_align_celeba" / face["photo"].decode())[0].aligned
     np.testing.assert_allclose(face["landmarks"], detected.landmarks, atol=3)
 
 

@@ -72,7 +72,7 @@ def test_enough_people_show_the_wrong_channel_order(lfw, dlib_weights, tmp_path)
 
 def test_adapting_the_preset_keeps_its_network_and_offers_thresholds(train, dlib_verifier, own_people):
     folder = train("--from", "dlib_resnet", rate=0.002)
-    adapted, parent = Hybrid.from_preset(folder), dlib_verifier.engine.model.stored_weights()
+    adapted, parent = Hybrid.from_preset(folder), dlib_verifier.engine.preset.weights
     assert all(
         (array == parent[name]).all() for name, array in adapted.stored_weights().items() if "rbm" not in name
     )

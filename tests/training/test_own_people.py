@@ -9,9 +9,9 @@ import tensorflow as tf
 
 from hybrid_tf import Hybrid, HybridTFError
 from hybrid_tf.data.prepared import PreparedData
-from hybrid_tf.presets.seen import Seen
 from hybrid_tf.presets.calibration import Rescaling
 from hybrid_tf.presets.info import ModelInfo
+from hybrid_tf.presets.seen import Seen
 from hybrid_tf.recipes.files import read_recipe
 from hybrid_tf.storage import locked
 from hybrid_tf.training.convnet_stage import train_convnets
@@ -92,8 +92,8 @@ def test_a_calibrated_parents_thresholds_are_floors_on_the_new_models_own_scale(
 ):
     info, shift = identity_model.info, Rescaling(1, -6)
     moved = (each.moved(info.rescaling, shift) for each in (info.calibration, info.random_calibration))
-    parent = identity_model.from_stored(
-        replace(info, rescaling=shift).calibrated(*moved), identity_model.stored_weights()
+    parent = Hybrid.from_stored(
+        replace(identity_model.as_stored(), info=replace(info, rescaling=shift).calibrated(*moved))
     )
     parent.save_to_preset(tmp_path / "parent")
     recipe = recipe_file(replace(TINY_FAST, log_odds_offset=info.rescaling.offset), tmp_path)

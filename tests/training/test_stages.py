@@ -7,11 +7,14 @@ import pytest
 import tensorflow as tf
 
 from hybrid_tf import Hybrid, HybridTFError
-from hybrid_tf.people.lfw import Lfw
 from hybrid_tf.data.prepared import PreparedData
+from hybrid_tf.inference.engine import Engine
+from hybrid_tf.people.lfw import Lfw
+from hybrid_tf.people.sampling import Pairs
 from hybrid_tf.presets.info import ModelInfo
 from hybrid_tf.storage import read_arrays
 from hybrid_tf.training.fitting import Fit
+from hybrid_tf.training.impostors import Impostors
 from hybrid_tf.training.rbm_stage import VOTES_OBJECTIVE
 from hybrid_tf.training.run import Run
 from hybrid_tf.training.train import train
@@ -92,9 +95,15 @@ def test_calibration_holds_the_models_scores_of_the_calibration_people(
     trained_on, calibrated_on = (sorted(filter(seen.has_person, lfw.photos)) for seen in model.info.seen)
     assert trained_on == sorted(splits["convnet"] + splits["rbm"] + splits["validation"])
     assert calibrated_on == splits["calibration"]
-    # One pair of poor faces is scored too, and may raise any threshold.
-    stored = np.sort(model.info.calibration.probabilities)
-    assert stored == pytest.approx(np.maximum(np.sort(probabilities), stored[0]), abs=1e-5)
+    # One pair of poor faces is scored too, and may raise any threshold to its own.
+    stored = np.sort(model.info.random_calibration.probabilities)
+    assert stored == pytest.approx(np.maximum(np.sort(probabilities), stored[0]), abs=1e-4)
+    plain = Impostors(Engine(model.as_stored()), faces, run.random()).calibration("", Pairs(a, b, a == b))
+    assert plain.probabilities == pytest.approx(np.sort(probabilities)[::-1], abs=1e-4)
+    assert (
+        np.ptp(probabilities) > 0.001
+        and stored[-1] < max(probabilities) + 3 * np.ptp(probabilities) + 0.05 < 1
+    )
 
 
 def test_a_run_refuses_other_settings_and_other_folders(runs_on_one_and_two_devices, tmp_path):

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hybrid_tf.presets.architecture import Contrast, networks_for
 from hybrid_tf.model.convnet import ConvNet
+from hybrid_tf.presets.architecture import Contrast, networks_for
 from hybrid_tf.training.devices import has_fast_bfloat16
 from hybrid_tf.training.trainee import Trainee
 from tests.recipes import TINY_FAST

@@ -75,4 +75,4 @@ def _in_tile(image: tf.Tensor, counts: tf.Tensor, factors: tf.Tensor, job: tf.Te
         centres <= stop - margin * tf.sign(counts - 1 - place)
     )
     rows = tf.concat([boxes / factors, tf.stack([confidence, job % 4 + 0 * confidence], 1)], 1)
-    return tf.boolean_mask(rows, tf.reduce_all(is_own, axis=1))
+    return tf.boolean_mask(rows, tf.reduce_all(is_own, axis=1) & (confidence >= settings.SURE))

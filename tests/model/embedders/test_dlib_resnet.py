@@ -18,7 +18,7 @@ from tests.support import IN_MEMORY, call_saved_model, in_this_process
 
 
 def test_embeddings_equal_dlibs_on_the_same_chips(dlib_verifier, group_photo):
-    signal = dlib_verifier.engine.model.identity
+    signal = Hybrid.from_preset("dlib_resnet").identity
     images, landmarks = map(
         np.stack, zip(*(x.aligned for x in dlib_verifier.detect(group_photo)), strict=True)
     )
@@ -32,10 +32,10 @@ def test_the_project_holds_none_of_dlibs_weights_and_a_saved_copy_holds_all(
     dlib_verifier, tmp_path, monkeypatch
 ):
     assert sum(array.size for array in read_weights(DLIB_MODEL).values()) < 150_000
-    dlib_verifier.engine.model.save_to_preset(tmp_path / "copy")
+    dlib_verifier.engine.preset.write(tmp_path / "copy")
     monkeypatch.delattr("hybrid_tf.presets.dlib_file.dlib_file")
     copy = Verifier.load(tmp_path / "copy")
-    assert copy.name == f"copy-{dlib_verifier.engine.fingerprint[:8]}"
+    assert copy.name == f"copy-{dlib_verifier.engine.preset.fingerprint[:8]}"
 
 
 def test_it_is_accurate_and_names_itself(lfw, dlib_verifier, tmp_path):
@@ -83,7 +83,7 @@ def test_calibrating_keeps_its_templates(dlib_verifier, own_people, tmp_path):
     in_this_process("calibrate", own_people, *options)
     calibrated = Hybrid.from_preset(tmp_path / "ours")
     assert calibrated.info.calibration.people == 20 and calibrated.info.rescaling.slope != 1
-    assert calibrated.fingerprint == dlib_verifier.engine.fingerprint
+    assert calibrated.fingerprint == dlib_verifier.engine.preset.fingerprint
 
 
 def test_keras_fits_only_its_rbms_and_saves_it_whole_and_keeps_its_templates(
@@ -97,7 +97,7 @@ def test_keras_fits_only_its_rbms_and_saves_it_whole_and_keeps_its_templates(
     assert changed and all("/rbm" in name for name in changed)
     model.save(tmp_path / "model.keras")
     assert keras.models.load_model(tmp_path / "model.keras").fingerprint == model.fingerprint
-    fitted, template = Verifier(model), dlib_verifier.encode(hopper)
+    fitted, template = Verifier(model.as_stored()), dlib_verifier.encode(hopper)
     assert fitted.name.startswith("unsaved-") and fitted.verify(template, hopper)
 
 
@@ -105,6 +105,4 @@ def test_a_pooled_vector_of_one_photo_or_its_copies_is_that_photos(dlib_verifier
     for each in (dlib_verifier, verifier):
         vector = each.encode(portraits / "hopper.jpg").vector
         for copies in (1, 3):
-            np.testing.assert_allclose(
-                each.engine.model.identity.pooled(np.stack([vector] * copies)), vector, atol=1e-3
-            )
+            np.testing.assert_allclose(each.engine.pooled(np.stack([vector] * copies)), vector, atol=1e-3)

@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from hybrid_tf.export.saved_model import decoding
 from hybrid_tf.faces.photos import read_photo
 from hybrid_tf.faces.pixels import BACKDROP
-from hybrid_tf.serving import decoding
 from tests.photo_kinds import (
     JPEGS_AND_PNGS,
     ODD_JPEGS_AND_PNGS,
@@ -36,7 +36,7 @@ def fault(file):
 def assert_read_as_by_pillow(file, atol=0):
     problem, pixels = decode(file)
     assert problem == ""
-    np.testing.assert_allclose(pixels.numpy().astype(int), read_photo(file, "photo"), atol=atol)
+    np.testing.assert_allclose(pixels.numpy().astype(int), read_photo(file), atol=atol)
 
 
 def chunk(kind, content):

@@ -2,16 +2,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from hybrid_tf.faces.detector import find_faces
 from hybrid_tf.faces.geometry import CANVAS_WIDTH, LANDMARKS, MIRRORED_LANDMARKS, REGIONS
-from hybrid_tf.faces.photos import read_photo
+from hybrid_tf.faces.selection import faces_in
 from hybrid_tf.model.regions import crop_regions
 
 
 @pytest.fixture(scope="module")
 def faces(portraits):
-    a, b = (find_faces(read_photo(portraits / name, name)) for name in ("collins.png", "hopper.jpg"))
-    return np.concatenate([a.images, b.images]), np.concatenate([a.landmarks, b.landmarks])
+    both = (faces_in(portraits / name)[0].aligned for name in ("collins.png", "hopper.jpg"))
+    return list(map(np.stack, zip(*both, strict=True)))
 
 
 def test_all_60_crops_equal_pillow(faces):

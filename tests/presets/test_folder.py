@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hybrid_tf import Hybrid, ModelError
-from hybrid_tf.presets.seen import Seen
+from hybrid_tf import Hybrid, ModelError, Verifier
+from hybrid_tf.graph import read_graphs, write_graphs
+from hybrid_tf.presets.folder import read_weights
 from hybrid_tf.presets.info import ModelInfo
 from hybrid_tf.presets.names import BUNDLED_MODEL, model_folder
+from hybrid_tf.presets.seen import Seen
 from tests.recipes import PAPER
 
 
@@ -54,7 +56,30 @@ def test_a_missing_or_cut_file_is_named(folder, name, share_left):
     if share_left is not None:
         (folder / name).write_bytes(content[: int(share_left * len(content))])
     with pytest.raises(ModelError, match=name):
-        Hybrid.from_preset(folder)
+        Verifier.load(folder)
+
+
+def test_damaged_graphs_and_the_weights_of_another_model_are_named(folder):
+    whole = (graphs := folder / "graphs.zip").read_bytes()
+    graphs.write_bytes(whole[:-100])
+    with pytest.raises(ModelError, match=r"graphs\.zip: damaged"):
+        Verifier.load(folder)
+    graphs.write_bytes(whole)
+    np.savez(folder / "weights.npz", **{name: x[:1] for name, x in read_weights(folder).items()})
+    for load in (Verifier.load, Hybrid.from_preset):
+        with pytest.raises(ModelError, match=r"weights\.npz: .*another model"):
+            load(folder)
+
+
+def test_a_graph_reads_no_weights_from_a_file(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    (folder / "weights").write_bytes(bytes(1 << 22))
+    graphs, key = read_graphs(folder / "graphs.zip")
+    write_graphs(
+        folder / "graphs.zip", {name: x._replace(weights=x.weights[1:]) for name, x in graphs.items()}, key
+    )
+    with pytest.raises(ModelError):
+        Verifier.load(folder)
 
 
 def test_a_newer_format_is_refused(folder):

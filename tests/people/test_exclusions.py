@@ -3,7 +3,7 @@ import pytest
 from hybrid_tf import HybridTFError
 from hybrid_tf.people.exclusions import exclude_people
 from hybrid_tf.people.sources import read_collection
-from tests.data.test_sources import labels, manifest, write
+from tests.people.test_sources import labels, manifest, write
 
 
 @pytest.fixture

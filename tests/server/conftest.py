@@ -1,6 +1,6 @@
 import pytest
 
-from tests.serving.client import TOKEN
+from tests.server.client import TOKEN
 from tests.support import hybrid_tf, serving
 
 

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 import pytest
 
 from hybrid_tf import HybridTFError
-from hybrid_tf.people.lfw import PAIR_LISTS, Lfw
 from hybrid_tf.faces.photos import photo_hash
+from hybrid_tf.people.lfw import PAIR_LISTS, Lfw
 
 
 def named_in(lfw, list_name):

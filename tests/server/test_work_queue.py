@@ -7,11 +7,11 @@ import threading
 import uvicorn
 from fastapi import FastAPI
 
-from hybrid_tf.threads import usable_cores
 from hybrid_tf.server.embedded import EmbeddedModel
 from hybrid_tf.server.serving_routes import PREFIXES, serving_routes
 from hybrid_tf.server.work_queue import WorkQueue
-from tests.serving.client import MODEL, ask, b64, eventually, send
+from hybrid_tf.threads import usable_cores
+from tests.server.client import MODEL, ask, b64, eventually, send
 
 PREDICT = f"{MODEL}:predict"
 

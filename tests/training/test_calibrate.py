@@ -3,21 +3,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hybrid_tf import Hybrid, HybridTFError, Verifier
-from hybrid_tf.people.sources import read_collection
-from hybrid_tf.training.recalibration import calibrate
+from hybrid_tf import HybridTFError, Verifier
 from hybrid_tf.evaluation.drawn_pairs import drawn_pairs
 from hybrid_tf.evaluation.scored_pairs import score_pairs
+from hybrid_tf.people.sources import read_collection
 from hybrid_tf.presets.calibration import Rescaling
-from tests.support import with_info
+from hybrid_tf.presets.folder import Preset
+from hybrid_tf.training.recalibration import calibrate
+from tests.support import preset_with
 
 
 def test_calibrating_changes_only_probabilities_thresholds_and_the_seen(tiny_model, own_people, tmp_path):
     collection = read_collection(own_people)
-    skewed = with_info(tiny_model, rescaling=Rescaling(1, 5))
-    calibrate(skewed, collection, 360)
-    skewed.save_to_preset(tmp_path / "model")
-    model = Hybrid.from_preset(tmp_path / "model")
+    skewed = preset_with(tiny_model.as_stored(), rescaling=Rescaling(1, 5))
+    calibrate(skewed, collection, 360).write(tmp_path / "model")
+    model = Preset.read(tmp_path / "model")
     assert model.fingerprint == tiny_model.fingerprint and model.info.seen[:-1] == tiny_model.info.seen
 
     rows = score_pairs(Verifier(model), drawn_pairs(collection, set(), 360, 5), model.info.threshold_at(0.2))
@@ -42,4 +42,4 @@ def test_calibrating_changes_only_probabilities_thresholds_and_the_seen(tiny_mod
 def test_too_few_people_says_how_many_are_needed(tiny_model, own_people):
     collection = read_collection(own_people)
     with pytest.raises(HybridTFError, match=r"needs 10 people .* 30 matching pairs"):
-        calibrate(tiny_model, replace(collection, photos=collection.photos[:12]), 360)
+        calibrate(tiny_model.as_stored(), replace(collection, photos=collection.photos[:12]), 360)

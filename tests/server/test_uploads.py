@@ -8,7 +8,7 @@ import requests
 from hybrid_tf import HybridTFError
 from hybrid_tf.server.access import Access
 from tests.photo_kinds import encoded
-from tests.serving.client import MODEL, TOKEN, b64
+from tests.server.client import MODEL, TOKEN, b64
 from tests.support import refusal
 
 

@@ -17,9 +17,9 @@ from tensorflow.python.framework import kernels, op_def_registry
 from tensorflow_serving.apis import predict_pb2, prediction_log_pb2, prediction_service_pb2_grpc
 
 from hybrid_tf import Template, Verifier
+from hybrid_tf.export.saved_model.writing import export
 from hybrid_tf.presets.info import ModelInfo
 from hybrid_tf.presets.names import BUNDLED_MODEL
-from hybrid_tf.export.saved_model.writing import export
 from hybrid_tf.server.rest import MAX_ROWS
 from tests.photo_kinds import STORED, corrupt, encoded, oriented, shrunk
 from tests.support import ROOT, run
@@ -267,7 +267,7 @@ def test_a_model_without_convnets_is_exported(identity_model, portraits, tmp_pat
     pair = portraits / "collins.png", portraits / "collins_altered.jpg"
     answer = Session(export(identity_model, tmp_path)).on_pairs([pair], "explain")
     assert answer["probability"] == pytest.approx(
-        [Verifier(identity_model).verify(*pair).probability], abs=1e-3
+        [Verifier(identity_model.as_stored()).verify(*pair).probability], abs=1e-3
     )
     assert answer["region_votes"].shape == answer["region_names"].shape == (1, 0)
 

@@ -1,18 +1,24 @@
-"""The fast scoring form against the plain Keras model."""
+"""The engine, and the fast form of the ConvNets, against the plain Keras model."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from hybrid_tf import Hybrid
+from hybrid_tf import Hybrid, Verifier
 from hybrid_tf.faces.geometry import CANVAS_HEIGHT, CANVAS_WIDTH
-from hybrid_tf.model.regions import crop_regions
-from hybrid_tf.training.fast_features import fast_features
-from hybrid_tf.inference.engine import Engine
-from hybrid_tf.presets.calibration import Rescaling
-from hybrid_tf.presets.info import ModelInfo
+from hybrid_tf.faces.networks import FACE_GRAPHS
+from hybrid_tf.faces.selection import faces_in
+from hybrid_tf.graph import read_graphs
+from hybrid_tf.inference.engine import Engine, Scores
 from hybrid_tf.model.modes import input_modes
+from hybrid_tf.model.regions import crop_regions
+from hybrid_tf.people.sampling import Pairs
+from hybrid_tf.presets.calibration import Rescaling
+from hybrid_tf.presets.graphs import graphs_key
+from hybrid_tf.presets.info import ModelInfo
+from hybrid_tf.presets.names import PRESETS
+from hybrid_tf.training.fast_features import fast_features
 from tests.recipes import PAPER, SMOKE
 
 ARCHITECTURES = {
@@ -39,15 +45,42 @@ def random_hybrid(architecture, **info):
     hybrid.set_weights([weight + rng.normal(0, 0.01, weight.shape) for weight in hybrid.get_weights()])
     if hybrid.identity:
         hybrid.identity.cohort.assign(np.abs(hybrid.identity.cohort))
-    return hybrid
+    return Hybrid.from_stored(hybrid.as_stored())
 
 
 def fast_scores(hybrid):
-    engine = Engine(hybrid)
-    parts = IMAGES, LANDMARKS, engine.embed(IMAGES, LANDMARKS)
-    return engine.score(
-        *(engine.encoded(*(part[rows] for part in parts)) for rows in (slice(3), slice(3, 6)))
+    batches = Engine(hybrid.as_stored()).score_pairs(
+        IMAGES, LANDMARKS, Pairs(np.arange(3), np.arange(3, 6), np.ones(3))
     )
+    return Scores(*map(np.concatenate, zip(*batches, strict=True)))
+
+
+@pytest.mark.parametrize("name", ["lfw_fast", "dlib_resnet"])
+def test_a_presets_graphs_match_its_keras_model(name, group_photo, portraits):
+    """If this fails, run python -m benchmarks.graphs."""
+    model, engine = Hybrid.from_preset(name), Verifier.load(name).engine
+    assert read_graphs(PRESETS[name] / "graphs.zip")[1] == graphs_key(model.architecture)
+    faces = [*faces_in(group_photo), *faces_in(portraits / "collins_altered.jpg")]
+    images, landmarks = map(np.stack, zip(*(face.aligned for face in faces), strict=True))
+    vectors, (a, b) = engine.vectors(images, landmarks), np.triu_indices(3, 1)
+    signal, crops = model.identity, crop_regions(images, landmarks, model.architecture.identity_regions)
+    np.testing.assert_allclose(vectors, signal.embed(crops, landmarks), atol=2e-3)
+    np.testing.assert_allclose(engine.pooled(vectors), signal.pooled(vectors)[0], atol=1e-5)
+    np.testing.assert_allclose(engine.search_keys(vectors), signal.search_keys(vectors), atol=1e-5)
+    np.testing.assert_allclose(
+        engine.likeness(vectors[a], vectors[b]), signal.compare(vectors[a], vectors[b])[:, 0], atol=1e-5
+    )
+    expected = model(
+        {"face_a": images[a], "face_b": images[b], "landmarks_a": landmarks[a], "landmarks_b": landmarks[b]}
+    )
+    actual = np.concatenate([x.probability for x in engine.score_pairs(images, landmarks, Pairs(a, b, a))])
+    np.testing.assert_allclose(actual, expected[:, 0], rtol=5e-3)
+
+
+@pytest.mark.parametrize("path", [FACE_GRAPHS, PRESETS["dlib_resnet"] / "graphs.zip"])
+def test_the_packages_graphs_hold_nobody_elses_weights(path):
+    graphs = read_graphs(path)[0].values()
+    assert path.stat().st_size < 60_000 and sum(len(graph.weights) for graph in graphs) > 50
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES.values(), ids=ARCHITECTURES)

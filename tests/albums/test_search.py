@@ -3,13 +3,12 @@ import shutil
 from dataclasses import replace
 
 import pytest
-import tensorflow as tf
 
 from hybrid_tf import Hybrid, HybridTFError, Verifier
-from hybrid_tf.inference import folder_cache
+from hybrid_tf.albums import folder_cache
 from hybrid_tf.albums.folder_cache import open_folder
-from hybrid_tf.inference.engine import Engine
 from hybrid_tf.albums.search import Searcher
+from hybrid_tf.inference.engine import Engine
 from tests.recipes import TINY_FAST, recipe_file
 from tests.support import in_this_process, with_info
 
@@ -52,9 +51,9 @@ def test_a_model_without_calibration_says_so_and_refuses_a_rate(folder, tiny_mod
 
 
 def test_only_new_and_changed_photos_are_aligned_again(folder, portraits, tiny_model, tmp_path, monkeypatch):
-    aligned, align, engine = [], folder_cache.faces_in, Engine(tiny_model)
+    aligned, align, engine = [], folder_cache.usable_faces, Engine(tiny_model.as_stored())
     monkeypatch.setattr(
-        folder_cache, "faces_in", lambda path, name: aligned.append(path.name) or align(path, name)
+        folder_cache, "usable_faces", lambda path, name: aligned.append(path.name) or align(path, name)
     )
 
     def vectors():
@@ -85,7 +84,7 @@ def test_the_shortlist_holds_the_best_match_of_scoring_every_face(
     folder = shutil.copytree(own_people, tmp_path / "gallery", ignore=shutil.ignore_patterns("*_0001.jpg"))
     probes, agreed = sorted(own_people.glob("*/*_0001.jpg")), 0
     with open_folder(folder, tmp_path) as gallery:
-        searcher = Searcher(Engine(tiny_model), gallery)
+        searcher = Searcher(Engine(tiny_model.as_stored()), gallery)
         for probe in map(tiny_verifier.encode, probes):
             short, full = (searcher.rank(probe, count, None).matches for count in (4, 1000))
             assert len(short) <= 4 < 40 <= len(full)
@@ -105,22 +104,3 @@ def test_a_model_without_an_identity_signal_scores_every_face(folder, tmp_path):
     best = max(x.probability for x in Verifier.load(tmp_path / "model").verify_many(pairs, faces="best"))
     assert json.loads(done.stdout)["matches"][0]["probability"] == pytest.approx(best, abs=1e-4)
     assert "scoring 3 faces" in done.stderr
-
-
-def test_only_a_long_shortlist_is_traced_and_both_rank_alike(portraits, tiny_folder, tmp_path, monkeypatch):
-    eager, rank = [], Searcher.rank
-
-    def watched(*arguments):
-        eager.append(tf.config.functions_run_eagerly())
-        return rank(*arguments)
-
-    def probabilities():
-        options = ("--model", tiny_folder, "--cache", tmp_path, "--shortlist", 1000, "--json")
-        done = in_this_process("search", portraits / "collins.png", portraits, *options, expect=(0, 1))
-        return {match["photo"]: match["probability"] for match in json.loads(done.stdout)["matches"]}
-
-    monkeypatch.setattr(Searcher, "rank", watched)
-    untraced = probabilities()
-    monkeypatch.setattr("hybrid_tf.cli.searching._MAX_UNTRACED", 2)
-    assert len(untraced) >= 3 and probabilities() == pytest.approx(untraced, abs=1e-4)
-    assert eager == [True, False]

@@ -15,7 +15,7 @@ from hybrid_tf import Template, Verifier
 from hybrid_tf.faces.detector import find_faces
 from hybrid_tf.faces.photos import read_photo
 from tests.photo_kinds import OTHER_FORMATS, claiming, corrupt, encoded
-from tests.serving.client import MODEL, ask, b64, eventually
+from tests.server.client import MODEL, ask, b64, eventually
 from tests.support import ROOT, refusal, run
 
 
@@ -61,7 +61,7 @@ def test_every_format_gives_the_verifiers_face(server, hopper, kind):
         "predictions"
     ]
     assert answer["status"] == "ok"
-    np.testing.assert_allclose(answer["face"], find_faces(read_photo(file, "photo")).images[0], atol=1)
+    np.testing.assert_allclose(answer["face"], find_faces(read_photo(file)).images[0], atol=1)
 
 
 def test_an_unreadable_file_of_any_format_gets_a_short_status(server, hopper):

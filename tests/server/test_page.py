@@ -7,7 +7,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.photo_kinds import ODD_JPEGS_AND_PNGS, OTHER_FORMATS, encoded, oriented, shrunk
-from tests.serving.client import TOKEN
+from tests.server.client import TOKEN
 
 expect.set_options(timeout=60_000)
 

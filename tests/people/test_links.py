@@ -2,7 +2,7 @@ import pytest
 
 from hybrid_tf import HybridTFError
 from hybrid_tf.people.folders import photos_under, read_folders
-from tests.data.test_sources import labels, write
+from tests.people.test_sources import labels, write
 
 PHOTOS = {"Ann/1.jpg": "Ann", "Bo/1.jpg": "Bo", "Bo/trip/2.jpg": "Bo"}
 
