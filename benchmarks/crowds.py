@@ -17,28 +17,10 @@ from hybrid_tf.faces.selection import faces_in
 from hybrid_tf.people.lfw import Lfw
 from hybrid_tf.people.sampling import random_stream
 
-_FACELESS = [
-    "cat",
-    "coffee",
-    "coins",
-    "rocket",
-    "stereo_motorcycle",
-    "brick",
-    "grass",
-    "gravel",
-    "hubble_deep_field",
-    "immunohistochemistry",
-    "retina",
-    "moon",
-    "page",
-    "text",
-    "clock",
-    "colorwheel",
-    "cell",
-    "logo",
-    "microaneurysms",
-    "checkerboard",
-]
+_FACELESS = (  # noqa: SIM905
+    "cat coffee coins rocket stereo_motorcycle brick grass gravel hubble_deep_field immunohistochemistry "
+    "retina moon page text clock colorwheel cell logo microaneurysms checkerboard"
+).split()
 _FACES, _ROUNDS = 20, 3
 
 
@@ -60,7 +42,7 @@ def faceless_crops(count: int) -> Iterator[Image.Image]:
 def group(
     heads: Sequence[Image.Image], size: tuple[int, int], side: int, tilts: Sequence[float] = (0,)
 ) -> Image.Image:
-    """LFW photos' heads, in squares of `side` pixels, all over a busy background. A face fills three quarters."""
+    """LFW's heads, in squares of `side` pixels, over a busy background. A face fills three quarters."""
     scene, columns = faceless("coffee").resize(size), round((len(heads) * size[0] / size[1]) ** 0.5 + 0.49)
     across, down = size[0] // columns, size[1] // -(-len(heads) // columns)
     for place, head in enumerate(heads):
@@ -84,9 +66,8 @@ def main(lfw_folder: LfwFolder) -> None:
     """Print the faces found and the times, as Markdown."""
     lfw = Lfw.in_folder(lfw_folder)
     heads = [Image.open(lfw.photos[name][0]) for name in lfw.splits(seed=0)["test"][:1_000]]
-    print(
-        "| photo | faces found | finding them | decoding | finding ÷ decoding | per megapixel |\n|---|---|---|---|---|---|"
-    )
+    print("| photo | faces found | finding them | decoding | finding ÷ decoding | per megapixel |")
+    print("|---" * 6 + "|")
     for size in ((2000, 1500), (4000, 3000), (8000, 6000)):
         file, megapixels = _as_from_a_camera(group(heads[:_FACES], size, 70)), size[0] * size[1] / 1e6
         jobs = functools.partial(faces_in, file), lambda file=file: Image.open(io.BytesIO(file)).load()

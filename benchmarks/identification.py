@@ -59,7 +59,9 @@ def main(lfw_folder: LfwFolder, model: Model = BUNDLED_MODEL) -> None:
 
     print(f"`{verifier.name}`, {len(members)} members and {len(strangers):,} strangers")
     print(
-        "| gallery | photos rejected | members named | members misnamed | strangers named |\n|---|---|---|---|---|"
+        "| gallery | photos rejected | members named | members misnamed | strangers named |\n"
+        + "|---" * 5
+        + "|"
     )
     with tempfile.TemporaryDirectory() as scratch:
         first, masked, start = (Path(scratch, name) for name in ("first.db", "masked.db", "start.db"))

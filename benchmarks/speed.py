@@ -61,7 +61,7 @@ def _cold(commands: Sequence[Sequence[object]]) -> list[Measured]:
 
 
 def _cold_rows(photo: Path, earlier: Path | None) -> None:
-    dlib = "import sys; from benchmarks.dlib_pipeline import dlib_embedding as e; [e(sys.argv[1], 1) for _ in 'ab']"
+    dlib = "import sys, benchmarks.dlib_pipeline as x; [x.dlib_embedding(sys.argv[1], 1) for _ in 'ab']"
     for model in _MODELS:
         arguments, peers = (
             ("verify", photo, photo, "--model", model),
@@ -87,7 +87,7 @@ def _python_in(checkout: Path, script: str) -> tuple[Any, ...]:
 
 def _in_checkout(checkout: Path, function: str, *arguments: Any) -> float:
     """That checkout's own function of `scoring_speed`."""
-    script = f"from pathlib import PosixPath; from benchmarks.scoring_speed import *; print({function}(*{arguments!r}))"
+    script = f"from pathlib import *; from benchmarks.scoring_speed import *; print({function}(*{arguments}))"
     return float(subprocess.run(_python_in(checkout, script), capture_output=True, check=True).stdout)
 
 

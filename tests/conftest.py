@@ -171,6 +171,18 @@ def own_people(lfw, portraits, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def albums(own_people):
+    """Those people's photos, by name."""
+    return {folder.name: sorted(folder.glob("*.jpg")) for folder in sorted(own_people.glob("*_*/"))}
+
+
+@pytest.fixture(scope="session")
+def heads(lfw):
+    """One photo of each of 130 test people."""
+    return [Image.open(lfw.photos[name][0]).copy() for name in lfw.splits(seed=0)["test"][:130]]
+
+
+@pytest.fixture(scope="session")
 def own_data(own_people, tmp_path_factory):
     data = tmp_path_factory.mktemp("own_data")
     in_this_process("prepare", own_people, "--output", data, "--", *IN_MEMORY)

@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import resource
+import socket
 import subprocess
 import sys
 import tarfile
@@ -100,3 +101,8 @@ def on_a_full_disk(command, room):
         errors = process.stderr.read()
     assert process.returncode == 2 and "Traceback" not in errors and "Generating" not in errors, errors
     return errors.splitlines()[-1]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]

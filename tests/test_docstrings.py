@@ -14,7 +14,20 @@ from hybrid_tf import layers
 PUBLIC = {name: getattr(module, name) for module in (hybrid_tf, layers) for name in module.__all__}
 METHODS = {
     "Verifier": ("load", "detect", "encode", "verify", "verify_many"),
-    "Gallery": ("open", "people", "enroll", "enroll_people", "identify", "forget"),
+    "Gallery": (
+        "open",
+        "people",
+        "enroll",
+        "enroll_people",
+        "identify",
+        "forget",
+        "members",
+        "photos",
+        "verify",
+        "rename",
+        "forget_photos",
+        "migrate",
+    ),
     "Template": ("to_bytes", "from_bytes"),
     "Hybrid": ("from_preset", "from_recipe", "compile", "fit", "fit_identity", "save_to_preset"),
 }

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path, PureWindowsPath
 
 from beam_pipelines.local_workers import quoted_for_the_shell
-from hybrid_tf.gallery.file import sqlite_address
+from hybrid_tf.gallery.database import sqlite_address
 from hybrid_tf.server.app import page_files
 
 

@@ -36,12 +36,12 @@ class Searcher:
     def rank(
         self, probe: Template, length: int, far: float | None, threshold: float | None = None
     ) -> Ranking:
-        """Scores the `length` faces that are most like the probe. `far` is the share of searches for an absent person that may find someone."""
-        engine, numbers = (
-            self._engine,
-            [self._numbers[row] for row in shortlist(self._keys, probe.vector, length)],
-        )
-        caveat = None
+        """Scores the `length` faces that are most like the probe.
+
+        `far` is the share of searches for an absent person that may find someone.
+        """
+        numbers = [self._numbers[row] for row in shortlist(self._keys, probe.vector, length)]
+        engine, caveat = self._engine, None
         if threshold is None:
             threshold, caveat = threshold_for_search(
                 engine.info, len(self._numbers), FOLDER, far, lambda: ceiling(engine, probe)

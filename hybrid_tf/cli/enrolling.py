@@ -126,9 +126,8 @@ def migrate(
         left = migration.migrate(old, verifier.engine, output, bar.advance)
     for each in left:
         fate = "moved with the others" if each.moved else "not moved; enroll their photos again"
-        print(
-            f"{Who(each.name, each.id)}: {each.missing} of {each.missing + each.moved} photos have no picture: {fate}"
-        )
+        count = f"{each.missing} of {each.missing + each.moved}"
+        print(f"{Who(each.name, each.id)}: {count} photos have no picture: {fate}")
     typer.echo(
         f"{output} has {len(GalleryFile(output).people()):,} people. Its model is {verifier.name}.", err=True
     )

@@ -178,10 +178,8 @@ def _open_image(file: IO[bytes]) -> Image.Image:
         import pillow_heif  # Slow to import.
 
         pillow_heif.register_heif_opener()
-        formats = (
-            "AVIF",
-            "HEIF",
-        )  # HEIF's reader also claims AVIF files of the brand mif1, and cannot decode them.
+        # HEIF's reader also claims AVIF files of the brand mif1, and cannot decode them.
+        formats = "AVIF", "HEIF"
     image = Image.open(file, formats=formats)
     tags = getattr(image, "tag_v2", {})
     # Most RAW formats are TIFFs whose first picture is a small preview, and that is all that Pillow reads.

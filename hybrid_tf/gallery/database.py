@@ -75,9 +75,8 @@ class Database:
             ) from None
         with self._connection() as database:
             database.execute("BEGIN IMMEDIATE")
-            if not database.execute(
-                "SELECT 1 FROM sqlite_master"
-            ).fetchone():  # Or another process was first.
+            # Another process may have been first.
+            if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
                 source = model.source.encode(errors="surrogateescape") if model.source else None
                 schema.prepare(database, schema.FORMAT_VERSION)
                 schema.create(database, (model.fingerprint, model.name, source), keeps_pictures)
@@ -145,6 +144,6 @@ class Database:
                 database.execute("VACUUM")
         except GalleryError:
             raise GalleryError(
-                f"{self.path}: the change is made, but the file could not be rewritten, and may keep traces of "
-                "what was removed until something else is; make room on the disk"
+                f"{self.path}: the change is made, but the file could not be rewritten, and may keep traces "
+                "of what was removed until something else is; make room on the disk"
             ) from None

@@ -28,7 +28,7 @@ class NamedFace(NamedTuple):
 
 
 class _Photo(NamedTuple):
-    """`faces` has the picture, if any, of each clear face. It is empty where the photo is enrolled already."""
+    """`faces` has the picture, if any, of each clear face. A photo that is enrolled already has none."""
 
     who: Who
     name: str

@@ -182,7 +182,7 @@ class GalleryFile(Database):
                 new = next(iter(_members(database, rest, person_key(name), old.id, old.number)), None)
             if new and not merge:
                 raise NameTakenError(
-                    f"{new.name}: is enrolled already; choose another name, or merge the two (--merge, merge=True)"
+                    f"{new.name}: is enrolled already; choose another name, or merge (--merge, merge=True)"
                 )
             if new and new != old:
                 _merge(database, old, new)
@@ -277,9 +277,8 @@ def _photos(database: sqlite3.Connection, rest: str, *values: object) -> list[St
 
 def _merge(database: sqlite3.Connection, old: Member, new: Member) -> None:
     """A photo that both have is kept once. The merged person keeps an id if either had one."""
-    list(
-        rows(database, "photos", "WHERE member IN (?, ?)", old.number, new.number)
-    )  # Or damage would be sealed.
+    # Checked first, or damage would be sealed.
+    list(rows(database, "photos", "WHERE member IN (?, ?)", old.number, new.number))
     database.execute("UPDATE OR IGNORE photos SET member = ? WHERE member = ?", (new.number, old.number))
     database.execute("DELETE FROM photos WHERE member = ?", (old.number,))
     seal(database, "photos", "WHERE member = ?", new.number)

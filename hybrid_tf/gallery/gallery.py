@@ -25,6 +25,8 @@ from hybrid_tf.inference.verifier import Verifier
 from hybrid_tf.verdict import EnrolledPhoto, Enrollment, Face, Identification, LeftBehind, Person, Result
 
 Photos = Subject | NamedFace | Iterable[Subject | NamedFace]
+# Until their looks are saved, every other reader works them out for itself.
+_PEOPLE_BETWEEN_SAVES = 100
 
 
 class Identifications(NamedTuple):
@@ -152,6 +154,8 @@ class Gallery:
         for outcomes in enroll_photos(self.file, self._engine, albums, force):
             done.append(outcomes)
             on_progress(len(outcomes))
+            if not len(done) % _PEOPLE_BETWEEN_SAVES:
+                self._index.save()
         if any(each.photo_id for outcomes in done for each in outcomes):
             self._index.save()
         return [outcome for outcomes in done for outcome in self._with_rivals(outcomes)]

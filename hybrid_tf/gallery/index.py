@@ -28,12 +28,14 @@ class GalleryIndex:
         self._look = np.dtype([("vector", "<f4", engine.dimensions), ("photos", "<i8", PHOTOS_FOR_CONVNETS)])
         self._own: tuple[Counters, OwnScores] | None = None
         self._lock, self._known = threading.Lock(), Counters()
+        # Looks that the file lacks, with the hashes of the photos that they were worked out from.
+        self._unsaved: dict[Member, tuple[list[bytes], bytes]] = {}
         self._restart()
 
     def _restart(self) -> None:
         self._looks, self._members = np.empty(0, self._look), np.empty(0, int)
         self._keys = self._engine.search_keys(np.zeros((1, self._engine.dimensions), np.float32))[:0]
-        self._unsaved: dict[Member, bytes] = {}
+        self._unsaved = {}
 
     def refresh(self) -> int:
         """Reads what has changed in the file, and returns how many looks there are."""
@@ -41,11 +43,13 @@ class GalleryIndex:
 
         def take(member: Member, looks: bytes | list[StoredPhoto]) -> None:
             if not isinstance(looks, bytes):
-                looks = self._unsaved[member] = self._packed(looks)
+                hashes, (former, packed) = [x.hash for x in looks], earlier.get(member, ([], b""))
+                _, looks = self._unsaved[member] = hashes, packed if hashes == former else self._packed(looks)
             changed[member.number] = looks
 
         with self._lock:
             known, self._known = self._known, Counters()  # A failure must not leave half of it trusted.
+            earlier = self._unsaved
             known = self._file.read_changes(known, self._restart, take)
             if changed:
                 self._replace(changed)
@@ -79,7 +83,7 @@ class GalleryIndex:
         with self._lock:
             unsaved, self._unsaved = self._unsaved, {}
         if unsaved:
-            self._file.store_looks(unsaved)
+            self._file.store_looks({member: looks for member, (_, looks) in unsaved.items()})
 
     def nearest(self, face: Template, count: int) -> list[Candidate]:
         """As of the last `refresh`. Without an identity signal, they are all."""

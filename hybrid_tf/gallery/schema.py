@@ -23,9 +23,9 @@ _TABLES = (
     # `looks` is worked out from the member's templates, and is NULL until that has been done.
     "TABLE members (number INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT, name TEXT, id TEXT UNIQUE, photos, "
     "revision, checksum, looks BLOB)",
-    "TABLE photos (id INTEGER PRIMARY KEY AUTOINCREMENT, member INTEGER REFERENCES members ON DELETE CASCADE, "
-    "hash BLOB, source TEXT, enrolled TEXT, quality REAL, face_checksum, checksum, UNIQUE (member, hash))",
-    "TABLE faces (photo INTEGER PRIMARY KEY REFERENCES photos ON DELETE CASCADE, template BLOB, picture BLOB)",
+    "TABLE photos (id INTEGER PRIMARY KEY AUTOINCREMENT, member INTEGER REFERENCES members ON DELETE "
+    "CASCADE, hash BLOB, source, enrolled, quality REAL, face_checksum, checksum, UNIQUE (member, hash))",
+    "TABLE faces (photo INTEGER PRIMARY KEY REFERENCES photos ON DELETE CASCADE, template, picture)",
     "INDEX members_by_key ON members (key)",
     "INDEX members_by_revision ON members (revision)",
 )

@@ -51,7 +51,7 @@ def _resample(planes: Any, landmarks: Any, regions: list[Region]) -> Any:
 
 def _triangle_filter(centres: Any, steps: np.ndarray, samples: int, length: int) -> Any:
     """Antialiasing weights [B, K, samples, length]. Samples beyond the canvas repeat its edge."""
-    # A fixed region's are worked out here. TFLite's converter would fold them to NaN, and every crop to black.
+    # A fixed region's are worked out here. TFLite's converter folds them to NaN, and every crop to black.
     xp = np if isinstance(centres, np.ndarray) else ops
     offsets = steps[:, None] * (np.arange(samples, dtype=np.float32) - (samples - 1) / 2)
     positions = xp.clip(centres[..., None] + offsets, 0.5, length - 0.5)

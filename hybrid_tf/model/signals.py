@@ -35,7 +35,7 @@ class Signal(Protocol):
         """The architecture's `identity_signals` [B, I]. The first is the likeness, about 0 where in doubt."""
 
     def pooled(self, vectors: Any) -> Any:
-        """One vector [1, D] for several of one person, which strangers match no more often than they do one."""
+        """One vector [1, D] for several of one person, which strangers match no more often than one."""
 
     def search_keys(self, vectors: Any) -> Any:
         """Rows [N, E + 1] whose product with a face's embedding and a 1 orders them by likeness to it."""

@@ -78,7 +78,7 @@ def _id_column(table: PhotoTable) -> int | None:
             return None
         if len(set(ids)) == len(rows) > len(people):
             raise HybridTFError(
-                f"{table.path}: cannot tell whether the column 'id' keeps namesakes apart or numbers the photos; "
+                f"{table.path}: cannot tell whether 'id' keeps namesakes apart or numbers the photos; "
                 "head it 'person_id' or 'photo_id'"
             )
         return column

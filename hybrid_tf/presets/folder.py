@@ -54,7 +54,7 @@ class Preset:
 
     @functools.cached_property
     def encoder(self) -> str:
-        """The fingerprint of what makes a template: the weights behind its vector, and whether it has pixels."""
+        """The fingerprint of what makes a template: its vector's weights, and whether it has pixels."""
         prefixes = "hybrid0/identity/", f"hybrid0/{WEIGHT_PREFIX}"
         weights = {name: array for name, array in self.weights.items() if name.startswith(prefixes)}
         return fingerprint_of(weights | {"pixels": np.array([bool(self.info.architecture.networks)])})

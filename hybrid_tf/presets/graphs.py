@@ -1,4 +1,4 @@
-"""Finding an architecture's ONNX graphs. They hold no weights, so all models of one architecture share them."""
+"""Finding an architecture's ONNX graphs. They hold no weights, so its models all share them."""
 
 import hashlib
 import importlib

@@ -15,8 +15,8 @@ def advice_on_gallery(model: str) -> str | None:
     if model != DEFAULT_PRESET:
         return None
     return (
-        f"The model {DLIB_MODEL.name} names about twice as many members as {model} does. To move to it, with no "
-        f"originals, run: hybrid-tf migrate GALLERY --model {DLIB_MODEL.name} --output NEW"
+        f"The model {DLIB_MODEL.name} names about twice as many members as {model} does. To move to it, "
+        f"with no originals, run: hybrid-tf migrate GALLERY --model {DLIB_MODEL.name} --output NEW"
     )
 
 

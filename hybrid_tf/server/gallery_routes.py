@@ -84,7 +84,8 @@ def gallery_routes(gallery: Gallery, model: str, pair_threshold: float, queue: W
         ]
         enrolled = Enrolled(photos=gallery.enroll(name, given, force, id), model=model)
         if all(each.reason for each in enrolled.photos):
-            error = f"no photo can be used; {enrolled.photos[0].photo or 'the first'}: {enrolled.photos[0].reason}"
+            first = enrolled.photos[0]
+            error = f"no photo can be used; {first.photo or 'the first'}: {first.reason}"
             return JSONResponse({"error": error, **enrolled.model_dump()}, 400)
         return enrolled
 

@@ -6,9 +6,9 @@ from typing import Any
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 
 from hybrid_tf.inference.signatures import MODEL_NAME, Signature, Spec
+from hybrid_tf.server import rest
 from hybrid_tf.server.embedded import EmbeddedModel
 from hybrid_tf.server.work_queue import WorkQueue
-from hybrid_tf.serving import rest
 
 # There is one version, which every label stands for.
 PREFIXES = tuple(f"/v1/models/{{name}}{which}" for which in ("", "/versions/{version}", "/labels/{label}"))
@@ -24,7 +24,7 @@ def serving_routes(model: EmbeddedModel, queue: WorkQueue) -> APIRouter:
 
     @routes.get("/metadata")
     async def metadata() -> Any:
-        definitions = {name: _definition(name, each) for name, each in model.signatures.items()}
+        definitions = {name: signature_def(name, each) for name, each in model.signatures.items()}
         return {
             "model_spec": {"name": MODEL_NAME, "signature_name": "", "version": _VERSION},
             "metadata": {"signature_def": {"signature_def": definitions}},
@@ -38,7 +38,7 @@ def serving_routes(model: EmbeddedModel, queue: WorkQueue) -> APIRouter:
     return routes
 
 
-def _definition(name: str, signature: Signature) -> dict[str, Any]:
+def signature_def(name: str, signature: Signature) -> dict[str, Any]:
     """A SignatureDef, as TensorFlow Serving prints it."""
 
     def described(key: str, spec: Spec) -> dict[str, Any]:

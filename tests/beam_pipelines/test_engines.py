@@ -8,12 +8,11 @@ import urllib.request
 
 import boto3
 import pytest
-from tests.server.test_export import free_port
 
 from hybrid_tf.data.prepared import PreparedData
 from tests.beam_pipelines.test_jobs import examples, score_rows
 from tests.server.client import eventually
-from tests.support import IN_MEMORY, ROOT, hybrid_tf, in_this_process
+from tests.support import IN_MEMORY, ROOT, free_port, hybrid_tf, in_this_process
 
 JOB_SERVER = ROOT / "examples/flink/target/job-server.jar"
 FLINK = (

@@ -1,24 +1,20 @@
 import numpy as np
 import pytest
 import skimage.data
-import tensorflow as tf
-from hybrid_tf.export.saved_model.aligned_faces import face_fault
 from PIL import Image
 
-from hybrid_tf.faces.detector import find_faces
-from hybrid_tf.faces.photos import read_photo
+from hybrid_tf.faces.quality import aligned_fault
+from hybrid_tf.faces.selection import faces_in
 
 SHAPE = 176, 160, 3
-_fault = tf.function(face_fault, [tf.TensorSpec(SHAPE, tf.uint8), tf.TensorSpec((5, 2))], autograph=False)
 
 
 def fault(face, landmarks):
-    return _fault(face, np.float32(landmarks)).numpy().decode()
+    return aligned_fault(face, np.float32(landmarks))
 
 
 def aligned(photo):
-    faces = find_faces(read_photo(photo))
-    return faces.images[0].numpy(), faces.landmarks[0].numpy()
+    return faces_in(photo, only_first=True)[0].aligned
 
 
 @pytest.fixture(scope="module")

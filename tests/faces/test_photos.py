@@ -176,3 +176,14 @@ def test_a_raw_file_is_refused_and_not_read_as_its_preview(hopper, tags, tmp_pat
     for photo in (tmp_path / "raw", Image.open(tmp_path / "raw")):
         with pytest.raises(PhotoError, match=r"RAW file.*export it as a JPEG"):
             read_photo(photo)
+
+
+def test_canons_raw_file_is_refused_too(hopper):
+    tiff = bytearray(encoded(hopper.resize((160, 120)), "TIFF"))
+    [start] = struct.unpack_from("<I", tiff, 4)
+    [count] = struct.unpack_from("<H", tiff, start)
+    # Its mark follows the header, where Pillow writes the directory.
+    raw = tiff + tiff[start : start + 12 * count + 6]
+    raw[4:12] = struct.pack("<I", len(tiff)) + b"CR\2\0"
+    with pytest.raises(PhotoError, match="RAW file"):
+        read_photo(bytes(raw))

@@ -3,7 +3,6 @@ import pytest
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 
 from hybrid_tf import PoorFaceError
-from hybrid_tf.faces.flaws import FLAWS
 from hybrid_tf.faces.quality import assess
 from tests.photo_kinds import shrunk
 from tests.support import in_this_process
@@ -27,11 +26,8 @@ def covered(face):
 )
 def test_quality_falls_and_reaches_zero_for_its_cause(tiny_verifier, hopper, change, flaw):
     [face] = tiny_verifier.detect(hopper)
-    [quality], [worst] = assess(
-        np.asarray(change(Image.fromarray(face.aligned.image)))[None], np.float32([face.box])
-    )
-    assert face.quality > 0.9 and quality < 0.8
-    assert (None if quality else FLAWS[worst]) == flaw
+    grade = assess(np.asarray(change(Image.fromarray(face.aligned.image))), face.box)
+    assert face.quality > 0.9 and grade["quality"] < 0.8 and grade["flaw"] == flaw
 
 
 def test_a_poor_face_is_detected_and_refused_in_every_way_of_asking(tiny_verifier, tiny_folder, portraits):

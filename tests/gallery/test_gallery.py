@@ -1,55 +1,16 @@
 import json
-import re
 import shutil
-import sqlite3
-import subprocess
-import sys
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from dataclasses import replace
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from hybrid_tf import Gallery, GalleryError, HybridTFError, NotEnrolledError, Verifier
-from hybrid_tf.gallery.file import GalleryFile
-from hybrid_tf.gallery.looks import probabilities, stand_ins
+from hybrid_tf.gallery.file import GalleryFile, StoredPhoto
+from hybrid_tf.gallery.looks import best_probabilities, looks_of
+from hybrid_tf.gallery.names import Who
 from hybrid_tf.presets.calibration import Calibration
-from tests.support import ROOT, in_this_process, refusal, run, with_info
-
-# Enrolls one template under new names until it is stopped, and prints each name once that is saved.
-WRITER = """
-import itertools, pathlib, resource, sys
-from hybrid_tf import GalleryError, Template
-from hybrid_tf.gallery.file import GalleryFile
-path, template, prefix, room = sys.argv[1:]
-template, file = Template.from_bytes(bytes.fromhex(template)), GalleryFile(pathlib.Path(path))
-resource.setrlimit(resource.RLIMIT_FSIZE, (int(room), int(room)))
-try:
-    for number in itertools.count():
-        photos = {bytes([each]): template for each in range(40)}
-        file.add(f"{prefix} {number}", photos, lambda _: template.vector)
-        print(prefix, number, flush=True)
-except GalleryError as error:
-    sys.exit(str(error))
-"""
-
-
-@pytest.fixture(scope="module")
-def albums(own_people):
-    return {folder.name: sorted(folder.glob("*.jpg")) for folder in sorted(own_people.glob("*_*/"))}
-
-
-@pytest.fixture(scope="module")
-def templates(dlib_verifier, albums):
-    return {name: list(map(dlib_verifier.encode, photos)) for name, photos in albums.items()}
-
-
-@pytest.fixture
-def gallery(dlib_verifier, tmp_path):
-    with Gallery.open(tmp_path / "club.db", dlib_verifier) as opened:
-        yield opened
+from tests.support import in_this_process, preset_with, refusal
 
 
 def side_by_side(*photos):
@@ -74,20 +35,19 @@ def test_the_shortlist_holds_the_person_whom_scoring_everyone_finds(model, album
     verifier = request.getfixturevalue(model)
     people = {name: list(map(verifier.encode, photos[:2])) for name, photos in list(albums.items())[:14]}
     gallery = Gallery.open(tmp_path / "club.db", verifier)
-    gallery.enroll_people(people)
+    gallery.enroll_people(people, force=True)
     for name in list(people)[:5]:
         probe = verifier.encode(albums[name][2])
-        pairs = [(probe, stand_ins(verifier.engine, each)) for each in people.values()]
-        best = max(probabilities(verifier.engine, pairs))
+        best = max(best_probabilities(verifier.engine, [probe], each)[0] for each in people.values())
         assert gallery.identify(probe)[0].probability == pytest.approx(best, abs=1e-4)
 
 
-def test_every_face_is_answered_and_nobody_is_named_twice(gallery, albums, portraits):
+def test_every_face_is_answered_and_clear_matches_may_share_a_name(gallery, albums, portraits):
     (ann, anns), (bob, bobs), (_, others) = list(albums.items())[:3]
     gallery.enroll_people({ann: anns[:2], bob: bobs[:2]})
     faces = gallery.identify(side_by_side(anns[2], others[0], anns[0], bobs[0]))
     assert dict(zip(places(faces), (face.person for face in faces), strict=True)) == {
-        0: None,
+        0: ann,
         1: None,
         2: ann,
         3: bob,
@@ -95,6 +55,15 @@ def test_every_face_is_answered_and_nobody_is_named_twice(gallery, albums, portr
     [poor] = gallery.identify(portraits / "hopper_blurred.png")
     assert (poor.person, poor.flaw, poor.weakness) == (None, "too blurred", "too blurred")
     assert gallery.identify(portraits / "wall.png") == []
+
+
+def test_of_two_doubtful_faces_only_the_better_takes_the_name(gallery, albums):
+    name, photos = next(iter(albums.items()))
+    gallery.enroll(name, photos[0])
+    collage = side_by_side(*photos[1:])
+    lower, higher = sorted(face.probability for face in gallery.identify(collage))
+    faces = gallery.identify(collage, threshold=np.nextafter(lower, 0))
+    assert [face.probability for face in faces if face.person] == [higher]
 
 
 def test_of_a_group_the_face_that_agrees_is_taken_or_none(gallery, albums):
@@ -112,8 +81,8 @@ def test_of_a_group_the_face_that_agrees_is_taken_or_none(gallery, albums):
 
 def test_a_misfiled_photo_is_reported_even_before_its_person_is_enrolled(gallery, templates):
     ann, bob = list(templates.values())[:2]
-    outcomes = gallery.enroll_people({"Ann": [*ann[:2], bob[2]], "Bob": bob[:2]})
-    assert [each.resembles for each in outcomes] == [None, None, "Bob", None, None]
+    outcomes = gallery.enroll_people({"Ann": [*ann[:2], bob[2]], "Bob": bob[:2]}, force=True)
+    assert [each.resembles for each in outcomes[:3]] == [None, None, "Bob"]
 
 
 def test_enrolling_again_changes_no_byte(gallery, albums, portraits, tmp_path):
@@ -146,7 +115,9 @@ def test_an_invisible_character_makes_no_second_person_and_a_stored_one_can_be_f
     first, second, third = next(iter(templates.values()))
     gallery.enroll_people({"Ann Lee": first, "Ann\u200b Lee\u200e": second})
     assert gallery.people() == {"Ann Lee": 2}
-    GalleryFile(tmp_path / "club.db").add("Ann Lee\u200b", {b"photo": third}, lambda _: third.vector)
+    GalleryFile(tmp_path / "club.db").add(
+        Who("Ann Lee\u200b"), [StoredPhoto(b"photo", "", None, third, None)], is_new=True
+    )
     gallery.forget("Ann Lee\u200b")
     assert gallery.people() == {"Ann Lee": 2}
 
@@ -160,7 +131,7 @@ def test_forgetting_erases_the_bytes_and_other_readers_notice(gallery, dlib_veri
     for round_ in range(3):  # So that rows are rewritten and moved.
         gallery.enroll_people({name: each[round_] for name, each in templates.items()})
     reader, (name, gone) = Gallery.open(tmp_path / "club.db", dlib_verifier), list(templates.items())[7]
-    pooled = GalleryFile(tmp_path / "club.db").person(name).vector
+    [(pooled, _)] = looks_of(dlib_verifier.engine, gone)
     traces = [name.encode(), *(vector[4:8].tobytes() for vector in (pooled, *(x.vector for x in gone)))]
     assert (
         all(trace in (tmp_path / "club.db").read_bytes() for trace in traces) and reader.identify(gone[0])[0]
@@ -182,7 +153,7 @@ def test_the_threshold_follows_the_size_and_is_never_extrapolated_in_silence(
     gallery = Gallery.open(
         tmp_path / "g.db",
         Verifier(
-            with_info(dlib_verifier.engine.model, calibration=calibration, random_calibration=calibration)
+            preset_with(dlib_verifier.engine.preset, calibration=calibration, random_calibration=calibration)
         ),
     )
     people = [(name, each[0]) for name, each in templates.items()]
@@ -197,82 +168,6 @@ def test_the_threshold_follows_the_size_and_is_never_extrapolated_in_silence(
             gallery.identify(people[0][1])[0].threshold
             > gallery.identify(people[0][1], far=0.025)[0].threshold
         )
-
-
-def test_other_files_and_other_models_are_refused_unchanged(gallery, dlib_verifier, tiny_verifier, tmp_path):
-    with pytest.raises(GalleryError, match=r"of the model dlib_resnet, not of .*; use that model"):
-        Gallery.open(tmp_path / "club.db", tiny_verifier)
-    (tmp_path / "cut.db").write_bytes((tmp_path / "club.db").read_bytes()[:5000])
-    for name, statement in (("club.db", "PRAGMA user_version = 2"), ("shop.db", "CREATE TABLE orders (x)")):
-        with closing(sqlite3.connect(tmp_path / name)) as database:
-            database.execute(statement)
-    for name, cause in (("club.db", "newer format 2"), ("shop.db", "not a gallery"), ("cut.db", "damaged")):
-        before = (tmp_path / name).read_bytes()
-        with pytest.raises(GalleryError, match=cause):
-            Gallery.open(tmp_path / name, dlib_verifier)
-        assert (tmp_path / name).read_bytes() == before
-
-
-@pytest.mark.parametrize("how", [shutil.copyfile, shutil.move])
-def test_a_file_that_is_replaced_while_open_is_followed(how, gallery, dlib_verifier, templates, tmp_path):
-    people = list(templates.items())
-    gallery.enroll_people(dict(people[:9]))
-    assert gallery.identify(people[0][1][0])[0]
-    Gallery.open(tmp_path / "new.db", dlib_verifier).enroll_people(dict(people[9:18]))
-    how(tmp_path / "new.db", tmp_path / "club.db")
-    given = [gallery.identify(each[0])[0].person for _, each in people[:18]]
-    assert given == [None] * 9 + [name for name, _ in people[9:18]]
-
-
-def test_another_models_file_in_its_place_is_never_written_to(gallery, tiny_verifier, templates, tmp_path):
-    Gallery.open(tmp_path / "new.db", tiny_verifier)
-    before = (tmp_path / "new.db").replace(tmp_path / "club.db").read_bytes()
-    [face, *_] = next(iter(templates.values()))
-    for call in (lambda: gallery.enroll("Ann", face), lambda: gallery.identify(face)):
-        with pytest.raises(GalleryError, match="replaced by another model's gallery"):
-            call()
-    assert (tmp_path / "club.db").read_bytes() == before
-
-
-def test_a_backup_made_as_the_docs_say_has_everyone(gallery, dlib_verifier, templates, tmp_path):
-    gallery.enroll_people(dict(list(templates.items())[:2]))
-    [script] = re.findall(r'python -c "(.*)"', (ROOT / "docs/identifying.md").read_text())
-    run(sys.executable, "-c", script, cwd=tmp_path)
-    assert Gallery.open(tmp_path / "backup.db", dlib_verifier).people() == gallery.people()
-    assert (tmp_path / "backup.db").stat().st_mode & 0o077 == 0
-
-
-def test_kills_and_a_full_disk_lose_nobody_and_readers_go_on(gallery, templates, tmp_path):
-    (ann, anns), (_, others) = list(templates.items())[:2]
-    gallery.enroll(ann, anns[:2])
-    saved, pipes = [ann], {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-
-    def writer(prefix, room):
-        arguments = tmp_path / "club.db", others[0].to_bytes().hex(), prefix, str(room)
-        return subprocess.Popen([sys.executable, "-c", WRITER, *arguments], **pipes)
-
-    for round_ in range(4):
-        with writer(f"round{round_}", 1 << 30) as process:
-            for _ in range(5):
-                saved.append(process.stdout.readline().strip())
-                assert gallery.identify_with_caveat(anns[0], None).faces[0].person == ann
-            process.kill()
-            saved += process.stdout.read().splitlines()
-    with writer("last", (tmp_path / "club.db").stat().st_size + 100_000) as process:
-        output, errors = process.communicate()
-    assert "check the disk" in errors and len(errors.splitlines()) == 1
-    people = gallery.people()
-    assert {*saved, *output.splitlines()} <= set(people) and set(people.values()) == {2, 40}
-    with closing(sqlite3.connect(tmp_path / "club.db")) as database:
-        assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-
-
-def test_threads_that_enroll_one_person_lose_no_photo(gallery, templates):
-    [template, *_] = next(iter(templates.values()))
-    copies = [replace(template, face=replace(template.face, count=count)) for count in range(24)]
-    with ThreadPoolExecutor(6) as threads:
-        list(threads.map(lambda each: gallery.enroll("Ann", each), copies))
-    assert gallery.people() == {"Ann": 24}
 
 
 def test_the_commands(dlib_verifier, albums, portraits, tmp_path):

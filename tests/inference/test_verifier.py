@@ -86,7 +86,7 @@ def test_the_choice_among_several_faces(verifier, group_photo, portraits):
 def test_a_crowd_is_counted_and_matched_unless_that_takes_too_many_comparisons(
     tiny_verifier, hopper, monkeypatch
 ):
-    crowd = np.tile(hopper.crop((100, 30, 420, 400)).reduce(4), (3, 7, 1))
+    crowd = np.tile(hopper.crop((100, 30, 420, 400)).reduce(2), (3, 7, 1))
     assert tiny_verifier.verify(crowd, hopper).faces[0].count == 21 and tiny_verifier.verify(
         crowd, hopper, faces="best"
     )

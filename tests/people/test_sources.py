@@ -194,3 +194,22 @@ def test_celeba_unpacked_in_place(tmp_path, photo, left):
     [found] = collection.photos
     assert (found.path, found.person, round(found.box[0])) == (str(tmp_path / photo), "7", left)
     assert [reject.reason.split()[1] for reject in collection.rejects] == ["2"]
+
+
+@pytest.mark.parametrize("heading", ["person_id", "ID"])
+def test_an_id_beside_the_name_keeps_namesakes_apart(tmp_path, heading):
+    rows = "1.jpg,Jo Lee,aB3\n2.jpg,Jo Lee,Ab3\n3.jpg,jo lee,aB3\n4.jpg,Bo,7\n5.jpg,Cy,7"
+    collection = manifest(tmp_path, f"photo,name,{heading}\n{rows}")
+    assert list(labels(collection).values()) == [
+        "Jo Lee (id aB3)",
+        "Jo Lee (id Ab3)",
+        "Jo Lee (id aB3)",
+        "Bo",
+    ]
+    assert collection.rejects == (Reject("5.jpg", "gives the id 7 to Cy, and another row gives it to Bo"),)
+
+
+def test_row_numbers_are_no_ids_and_a_doubtful_id_is_asked_about(tmp_path):
+    assert manifest(tmp_path, "id,photo,name\n1,1.jpg,Jo\n2,2.jpg,Jo\n3,3.jpg,Bo").people == {"Jo", "Bo"}
+    with pytest.raises(HybridTFError, match="head it 'person_id' or 'photo_id'"):
+        manifest(tmp_path, "id,photo,name\n17,1.jpg,Jo\n52,2.jpg,Jo")

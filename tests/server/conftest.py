@@ -1,18 +1,7 @@
 import pytest
 
 from tests.server.client import TOKEN
-from tests.support import hybrid_tf, serving
-
-
-@pytest.fixture(scope="session")
-def exported(tmp_path_factory):
-    """The bundled model at a false-accept rate of 1%, exported beside older versions."""
-    folder = tmp_path_factory.mktemp("served")
-    for name in ("2", "10", "notes"):
-        (folder / name).mkdir()
-    done = hybrid_tf("export", folder, "--far", 0.01)
-    assert (done.stdout, done.stderr) == (f"{folder / '11'}\n", "")
-    return folder / "11"
+from tests.support import serving
 
 
 @pytest.fixture(scope="session")

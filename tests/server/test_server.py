@@ -12,8 +12,7 @@ import pytest
 import requests
 
 from hybrid_tf import Template, Verifier
-from hybrid_tf.faces.detector import find_faces
-from hybrid_tf.faces.photos import read_photo
+from hybrid_tf.faces.selection import faces_in
 from tests.photo_kinds import OTHER_FORMATS, claiming, corrupt, encoded
 from tests.server.client import MODEL, ask, b64, eventually
 from tests.support import ROOT, refusal, run
@@ -61,7 +60,7 @@ def test_every_format_gives_the_verifiers_face(server, hopper, kind):
         "predictions"
     ]
     assert answer["status"] == "ok"
-    np.testing.assert_allclose(answer["face"], find_faces(read_photo(file)).images[0], atol=1)
+    np.testing.assert_allclose(answer["face"], faces_in(file)[0].aligned.image, atol=1)
 
 
 def test_an_unreadable_file_of_any_format_gets_a_short_status(server, hopper):
@@ -69,7 +68,7 @@ def test_an_unreadable_file_of_any_format_gets_a_short_status(server, hopper):
     causes = {
         b"text": "not an image",
         png[:200] + bytes(100) + png[300:]: "corrupt file",
-        encoded(hopper, "BMP")[:9000]: "corrupt file",
+        encoded(hopper, "BMP")[:9000]: "truncated file",
         encoded(hopper.reduce(8).convert("F"), "TIFF"): "has floating-point pixels",
         claiming(15_000, 10_001, "PNG"): "more than 150 megapixels",
     }

@@ -66,16 +66,45 @@ def test_clients_enroll_identify_and_forget_at_once(call, own_people):
     assert call("POST", "v1/people", data={"name": "Ann"}, files={"photos": b"text"}).status_code == 400
     with ThreadPoolExecutor(8) as clients:
         assert list(clients.map(client, albums)) == list(albums)
-    assert call("GET", "v1/people").json()["people"] == [{"person": name, "photos": 2} for name in albums]
+    assert call("GET", "v1/people").json()["people"] == [
+        {"person": name, "photos": 2, "id": None} for name in albums
+    ]
     forgetting = [call("DELETE", "v1/people", params={"name": name}).status_code for name in [*albums, "Ann"]]
     assert forgetting == [204] * 8 + [404] and call("GET", "v1/people").json()["people"] == []
+
+
+def test_a_client_corrects_its_mistakes_and_logs_someone_in(call, albums):
+    ann, bob = ([photo.read_bytes() for photo in each] for each in list(albums.values())[:2])
+
+    def enroll(photo, **fields):
+        return call("POST", "v1/people", data=fields, files={"photos": ("a.jpg", photo)})
+
+    assert enroll(ann[0], name="Anne", id="a/1?").ok and enroll(ann[1], name="Ann").ok
+    [rejected] = (answer := enroll(bob[0], name="Anne")).json()["photos"]
+    assert answer.status_code == 400 and rejected["can_force"]
+    [forced] = enroll(bob[0], name="Anne", force=True).json()["photos"]
+    listed = call("GET", "v1/photos", params={"id": "a/1?"}).json()["photos"]
+    assert [(x["source"], x["picture"][:15]) for x in listed] == [("a.jpg", "data:image/jpeg")] * 2
+    removals = [call("DELETE", "v1/photos", params={"photo": forced["photo_id"]}) for _ in range(2)]
+    assert [each.status_code for each in removals] == [204, 404]
+    renaming = {"name": "Anne", "new_name": "Ann"}
+    assert call("PATCH", "v1/people", data=renaming | {"merge": True}).status_code == 204
+    assert call("GET", "v1/people").json()["people"] == [{"person": "Ann", "photos": 2, "id": "a/1?"}]
+    answers = [
+        call("POST", "v1/people/verify", data={"name": "ann"}, files={"photo": x}) for x in (ann[2], bob[1])
+    ]
+    assert [each.json()["verdict"] for each in answers] == ["same", "different"]
+    assert enroll(bob[0], name="Bob").ok and enroll(bob[1], name="Rob").ok
+    assert call("PATCH", "v1/people", data={"name": "Rob", "new_name": "bob"}).status_code == 409
+    for whom in ({"id": "a/1?"}, {"name": "Bob"}, {"name": "Rob"}):
+        assert call("DELETE", "v1/people", params=whom).status_code == 204
 
 
 @pytest.mark.parametrize("token", [None, TOKEN[:-1], TOKEN + "é"])
 def test_every_described_route_needs_the_token(call, token):
     paths = call("GET", "openapi.json", token=None).json()["paths"]
     routes = [(method, path) for path, methods in paths.items() for method in methods]
-    assert set(paths) == {"/v1/verify", "/v1/detect", "/v1/people", "/v1/identify"} and len(routes) == 6
+    assert {"/v1/verify", "/v1/people", "/v1/photos", "/v1/people/verify"} < set(paths) and len(routes) == 10
     for method, path in [*routes, ("post", f"{MODEL}:predict")]:
         assert call(method, path, token).status_code == 401
 

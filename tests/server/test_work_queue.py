@@ -20,7 +20,7 @@ class HeldModel(EmbeddedModel):
     """Lists the rows that it has computed, and holds each back while `released` is clear."""
 
     def __init__(self, verifier):
-        super().__init__(verifier, threshold=0.5)
+        super().__init__(verifier.engine, threshold=0.5)
         self.rows, self.released = [], threading.Event()
 
     def predict(self, signature, inputs):
