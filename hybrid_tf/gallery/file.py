@@ -74,6 +74,10 @@ class GalleryFile(Database):
     def people(self) -> list[Person]:
         return [Person(each.name, each.id, each.photos) for each in self.members()]
 
+    def called(self, who: Who) -> list[Member]:
+        with self.transaction() as database:
+            return _called(database, who)
+
     def member(self, who: Who) -> Member:
         with self.transaction() as database:
             return _enrolled(database, who)
@@ -237,11 +241,15 @@ def _storable(text: object) -> str:
     return str(text).encode(errors="replace").decode()
 
 
+def _called(database: sqlite3.Connection, who: Who) -> list[Member]:
+    if who.id is not None:
+        return _members(database, "WHERE id = ?", _storable(who.id))
+    return _members(database, "WHERE key = ?", person_key(_storable(who.name)))
+
+
 def _found(database: sqlite3.Connection, who: Who) -> Member | None:
     """Among namesakes, a name alone means the one who has no id."""
-    if who.id is not None:
-        return next(iter(_members(database, "WHERE id = ?", _storable(who.id))), None)
-    namesakes = _members(database, "WHERE key = ?", person_key(_storable(who.name)))
+    namesakes = _called(database, who)
     # An earlier release kept names apart that differ in invisible characters.
     meant = sorted((x for x in namesakes if x.id is None), key=lambda x: x.name != who.name)[:1] or namesakes
     if len(meant) > 1:

@@ -44,7 +44,10 @@ class Part:
 
 @dataclass(frozen=True)
 class Explanation:
-    """`parts` has the most telling first. `strangers` says how often strangers score so high."""
+    """`parts` has the most telling first. `strangers` says how often strangers score so high.
+
+    `summary` is empty unless the verdict hangs on one part.
+    """
 
     faces: tuple[Aligned, ...]
     parts: list[Part]
@@ -77,7 +80,7 @@ def explain(engine: Engine, result: Result, faces: Sequence[Face]) -> Explanatio
         for (name, boxes), value, move in zip(_PARTS.items(), after, moves, strict=True)
     ]
     parts.sort(key=lambda part: -part.share)
-    return Explanation(pixels, parts, _summary(result, parts[0]), _strangers(engine, result.probability))
+    return Explanation(pixels, parts, _summary(result, parts), _strangers(engine, result.probability))
 
 
 def _changed(face: Aligned, other: Aligned | None, boxes: Sequence[Box]) -> Aligned:
@@ -95,18 +98,16 @@ def _changed(face: Aligned, other: Aligned | None, boxes: Sequence[Box]) -> Alig
     return Aligned(np.asarray(blended), face.landmarks)
 
 
-def _summary(result: Result, part: Part) -> str:
-    if not part.share:
-        return "No single part of the face decides this verdict."
-    if leans_to_same(result):
-        return (
-            f"The likeness rests most on the {part.name}. "
-            f"With that part blurred, the probability falls to {part.probability:.4f}."
-        )
-    return (
-        f"The faces differ most in the {part.name}. "
-        f"With that part copied from one to the other, the probability rises to {part.probability:.4f}."
-    )
+def _summary(result: Result, parts: Sequence[Part]) -> str:
+    """The eyes have the largest share in most pairs, so naming the largest would say nothing of this one."""
+    deciding = [
+        x for x in parts if x.share and (x.probability > EVEN_ODDS) != (result.probability > EVEN_ODDS)
+    ]
+    if len(deciding) != 1 or result.verdict == "unsure" or any(face.weakness for face in result.faces):
+        return ""
+    change = "blurred, the probability falls" if result.same else "copied across, the probability rises"
+    [part] = deciding
+    return f"This verdict hangs on the {part.name}. With that part {change} to {part.probability:.2f}."
 
 
 def _strangers(engine: Engine, probability: float) -> str:
@@ -114,7 +115,7 @@ def _strangers(engine: Engine, probability: float) -> str:
         return "This model has no calibration, so it is not known how often strangers score this high."
     rate = calibration.rate_above(probability)
     if rate > 0.5:
-        return "Strangers often score this high."
+        return "That is a usual score for two strangers."
     count = float(f"{1 / max(rate, calibration.lowest_rate):.2g}")
     among = "even among look-alikes" if engine.info.random_calibration else "but more among look-alikes"
     return f"At most about 1 in {count:,.0f} pairs of strangers score this high, {among}."

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from hybrid_tf.gallery.enrolling import NamedFace
 from hybrid_tf.gallery.gallery import Gallery
+from hybrid_tf.gallery.names import Who
 from hybrid_tf.presets.names import advice_on_gallery
 from hybrid_tf.server.rest import MAX_ROWS
 from hybrid_tf.server.uploads import as_photo, face_in, name_of, queued_router
@@ -60,9 +61,10 @@ def gallery_routes(gallery: Gallery, model: str, pair_threshold: float, queue: W
     routes = queued_router(queue, "gallery")
 
     @routes.get("/people")
-    async def people() -> People:
-        """Lists who is enrolled."""
-        listed = [Person(person=each.name, photos=each.photos, id=each.id) for each in gallery.members()]
+    async def people(name: str | None = None, id: str | None = None) -> People:
+        """Lists who is enrolled: everyone, those who have this name, or the one who has this id."""
+        members = gallery.file.members() if name is id is None else gallery.file.called(Who(name or "", id))
+        listed = [Person(person=each.name, photos=each.photos, id=each.id) for each in members]
         pictures, advice = gallery.file.keeps_pictures, advice_on_gallery(model)
         return People(people=listed, model=model, pictures=pictures, advice=advice)
 

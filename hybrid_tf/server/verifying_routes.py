@@ -18,7 +18,7 @@ from hybrid_tf.server.work_queue import WorkQueue
 from hybrid_tf.threads import map_in_threads
 from hybrid_tf.verdict import Verdict
 
-_PREVIEW_SIDE = 900
+_PREVIEW_SIDE, _CARD_SIDE = 900, 128
 
 Far = Annotated[float | None, Form(description="The false-accept rate. By default, the server's.")]
 Threshold = Annotated[
@@ -42,6 +42,7 @@ class Detection(BaseModel):
     width: int
     height: int
     preview: str = Field(description="A small JPEG of the photo as the server reads it, as a data URI.")
+    pictures: list[str] = Field(description="Each face, small and upright, if they were asked for.")
 
 
 class Explanation(BaseModel):
@@ -94,12 +95,17 @@ def verifying_routes(verifier: Verifier, default_threshold: float, queue: WorkQu
         return verdict
 
     @routes.post("/detect")
-    async def detect(photo: UploadFile) -> Detection:
+    async def detect(photo: UploadFile, pictures: Annotated[bool, Form()] = False) -> Detection:
         """Finds every face in a photo, the most prominent first."""
         with errors_about(name_of(photo)):
             pixels = read_photo(as_photo(photo))
-            faces = [FoundFace(**asdict(face)) for face in faces_in(pixels)]
-        height, width, _ = pixels.shape
-        return Detection(faces=faces, width=width, height=height, preview=as_data_uri(pixels, _PREVIEW_SIDE))
+            faces = faces_in(pixels)
+        return Detection(
+            faces=[FoundFace(**asdict(face)) for face in faces],
+            width=pixels.shape[1],
+            height=pixels.shape[0],
+            preview=as_data_uri(pixels, _PREVIEW_SIDE),
+            pictures=[as_data_uri(x.aligned.image, _CARD_SIDE) for x in faces if pictures and x.aligned],
+        )
 
     return routes

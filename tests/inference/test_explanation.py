@@ -30,3 +30,14 @@ def test_every_share_speaks_for_the_verdict_and_the_strangers_rate_is_the_calibr
     assert np.sum([part.share for part in parts]) == pytest.approx(1)
     at_a_rate = replace(result, probability=dlib_verifier.info.threshold_at(0.05))
     assert explain(dlib_verifier.engine, at_a_rate, faces).strangers.startswith("At most about 1 in 20 pairs")
+
+
+def test_a_sentence_blames_a_part_only_where_that_alone_would_turn_the_verdict(verifier, lfw):
+    told = []
+    for pair in lfw.pairs("pairsDevTest.txt")[500::50]:
+        faces = [verifier.detect(path)[0] for path in pair.paths]
+        explained = explain(verifier.engine, result := verifier.verify(*faces), faces)
+        if explained.summary:
+            [part] = (part for part in explained.parts if (part.probability > 0.5) != result.same)
+            told.append(part.name in explained.summary)
+    assert 0 < len(told) <= 5 and all(told)

@@ -84,14 +84,14 @@ def test_the_choice_among_several_faces(verifier, group_photo, portraits):
 
 
 def test_a_crowd_is_counted_and_matched_unless_that_takes_too_many_comparisons(
-    tiny_verifier, hopper, monkeypatch
+    dlib_verifier, hopper, monkeypatch
 ):
-    crowd = np.tile(hopper.crop((100, 30, 420, 400)).reduce(2), (3, 7, 1))
-    assert tiny_verifier.verify(crowd, hopper).faces[0].count == 21 and tiny_verifier.verify(
+    crowd = np.tile(hopper.crop((100, 30, 420, 400)).reduce(4), (3, 7, 1))
+    assert dlib_verifier.verify(crowd, hopper).faces[0].count == 21 and dlib_verifier.verify(
         crowd, hopper, faces="best"
     )
     monkeypatch.setattr(matching, "MAX_COMPARISONS", 20)
-    [outcome] = tiny_verifier.verify_many([(hopper, crowd)], faces="best")
+    [outcome] = dlib_verifier.verify_many([(hopper, crowd)], faces="best")
     assert not outcome and str(outcome).startswith("the second photo shows 21 faces, too many to compare")
 
 

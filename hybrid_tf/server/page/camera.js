@@ -1,5 +1,7 @@
 // A camera that shows in one video element. It runs only while it can be seen.
 
+let shots = 0;
+
 export class Camera {
   #turn = 0;
 
@@ -31,6 +33,6 @@ export class Camera {
   async shoot() {
     const canvas = new OffscreenCanvas(this.video.videoWidth, this.video.videoHeight);
     canvas.getContext("2d").drawImage(this.video, 0, 0);
-    return new File([await canvas.convertToBlob({ type: "image/jpeg", quality: 0.98 })], "camera.jpg");
+    return new File([await canvas.convertToBlob({ type: "image/jpeg", quality: 0.98 })], `camera-${++shots}.jpg`);
   }
 }

@@ -11,10 +11,12 @@ function show() {
     find(`#${name}-view`).hidden = name !== current();
     find(`nav a[href="#${name}"]`).ariaCurrent = name === current() ? "page" : null;
   }
-  if (current() === "identify") identify.listPeople();
+  if (current() === "identify") identify.refresh();
 }
 
 addEventListener("hashchange", show);
+// The gallery may have been changed elsewhere meanwhile.
+document.onvisibilitychange = () => document.hidden || show();
 document.ondragover = (event) => event.preventDefault();
 document.ondrop = (event) => {
   event.preventDefault();

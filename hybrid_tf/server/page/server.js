@@ -7,7 +7,7 @@ const TIMEOUT_SECONDS = 60;
 let token = null;
 let asking = null;
 
-// Returns the answer's JSON, or { error, status, mayRetry }.
+// Returns the answer's JSON, with { error, status, mayRetry } where it failed.
 export async function call(method, path, fields = null) {
   const body = fields && new FormData();
   for (const [name, value] of fields ?? []) body.append(name, ...[value].flat());
@@ -25,17 +25,24 @@ export async function call(method, path, fields = null) {
     clearTimeout(timer);
   }
   const { status } = response;
-  if (status === 401 && (token !== used || (await askForToken()))) return call(method, path, fields);
-  const { error = `The server failed, with status ${status}` } = await response.json().catch(() => ({}));
-  return { error, status, mayRetry: status >= 500 || status === 401 || status === 408 };
+  if (status === 401 && (token !== used || (await askForToken(used)))) return call(method, path, fields);
+  if (status === 401) return { error: "This server needs its token", status, mayRetry: true };
+  const answer = await response.json().catch(() => ({}));
+  return { error: `The server failed, with status ${status}`, ...answer, status, mayRetry: status >= 500 || status === 408 };
 }
 
-function askForToken() {
+// The fields by which the server knows a person.
+export const whom = ({ person, id }) => [["name", person], ...(id ? [["id", id]] : [])];
+
+export const query = (fields) => new URLSearchParams(fields);
+
+function askForToken(refused) {
   const [dialog, input] = [find("#sign-in"), find("#sign-in input")];
   asking ??= new Promise((resolve) => {
     dialog.returnValue = input.value = "";
+    find("#sign-in .fault").textContent = refused ? "That token is wrong. Check it, and try again." : "";
     dialog.onclose = () => {
-      [asking, token] = [null, input.value.trim() || token];
+      [asking, token] = [null, dialog.returnValue === "ok" ? input.value.trim() : null];
       resolve(dialog.returnValue === "ok");
     };
     dialog.showModal();

@@ -1,146 +1,94 @@
-// A place for a photo: a dropped or chosen file, or the camera. The server draws it and finds its faces,
-// because a browser cannot show every format, and ignores some orientations.
-
-import { Camera } from "./camera.js";
-import { element, find, place, sentence } from "./dom.js";
-import { call } from "./server.js";
+// A place for one photo, with a card for each of its faces.
+import { copyOf, element, moveFocus, place, sentence, tell } from "./dom.js";
+import { readPhoto } from "./photo.js";
+import { Source } from "./source.js";
 
 export class Slot {
-  files = [];
-  // The first file's faces, once the server has read it.
-  detection = null;
-  chosenFace = 0;
-  isCameraOpen = false;
-  isReading = false;
-  #turn = 0;
+  // As `readPhoto` gave it. It is empty while it is being read, and null before.
+  photo = null;
+  // The faces' numbers in `photo.faces`, from left to right.
+  order = [];
 
-  // With `picksFace`, the user chooses among several faces. With `multiple`, it takes several files.
-  constructor(id, title, { onChange, onDrop, picksFace = false, multiple = false }) {
-    this.element = find("#slot").content.firstElementChild.cloneNode(true);
-    Object.assign(this, { title, onChange, picksFace, multiple });
-    this.element.id = id;
+  // `onChange` is told whether the photo is a new one.
+  constructor(id, title, { onChange, onDrop }) {
+    Object.assign(this, { element: Object.assign(copyOf("#slot"), { id }), title, onChange });
     this.part("h2").textContent = this.part("img").alt = title;
-    for (const button of this.element.querySelectorAll("button")) {
-      button.ariaLabel = `${button.textContent}: ${title}`;
-    }
-    this.camera = new Camera(this.part("video"));
-    this.camera.onInterrupt = () => this.#closeCamera();
-    // Cancel appears where the camera's button was, and must not take the second half of a double click.
-    this.part(".cancel").onclick = (event) => event.detail < 2 && this.#closeCamera();
-    this.part(".camera").onclick = () => this.#openCamera();
-    this.part(".shoot").onclick = async () => this.take([await this.camera.shoot()]);
-    this.part(".again").onclick = () => this.take(this.files);
-
-    const input = Object.assign(this.part("input"), { multiple });
-    this.part(".choose").onclick = this.part(".drop").onclick = this.part("img").onclick = () => input.click();
-    input.onchange = () => {
-      this.take([...input.files]);
-      input.value = "";
+    this.part(".cards").ariaLabel = `Faces: ${title}`;
+    for (const each of this.element.querySelectorAll("button")) each.ariaLabel = `${each.textContent}: ${title}`;
+    const onCamera = () => {
+      this.part(".shown").hidden = this.source.isCameraOpen;
+      onChange(false);
     };
-    this.element.ondragover = () => this.element.classList.add("over");
-    this.element.ondragleave = () => this.element.classList.remove("over");
-    this.element.ondrop = (event) => {
-      event.stopPropagation();
-      event.preventDefault();
-      this.element.classList.remove("over");
-      (onDrop ?? ((files) => this.take(files)))([...event.dataTransfer.files], this);
-    };
+    this.source = new Source(title, this.element, { onFiles: ([file]) => this.take(file), onDrop, onCamera });
+    this.element.append(this.source.element);
+    this.part(".drop").onclick = this.source.choose;
+    this.part(".again").onclick = () => this.take(this.photo.file);
   }
 
   part(selector) {
     return this.element.querySelector(selector);
   }
 
-  // Whether it shows a photo that has a face.
   get isReady() {
-    return !this.isCameraOpen && this.detection?.faces.length > 0;
+    return !this.source.isCameraOpen && this.photo?.faces?.length > 0;
   }
 
-  async take(files) {
-    if (!files.length) return;
-    this.clear();
-    const turn = this.#turn;
-    [this.files, this.isReading] = [this.multiple ? files : files.slice(0, 1), true];
-    this.#changed("Reading…");
-    const answer = await call("POST", "detect", [["photo", files[0]]]);
-    if (turn !== this.#turn) return;
-    [this.isReading, this.mayRetry] = [false, answer.mayRetry];
-    if (answer.error) return this.#changed(sentence(answer.error), true);
-    this.detection = answer;
-    this.part("img").src = answer.preview;
-    this.part(".picture").style.setProperty("--ratio", answer.width / answer.height);
-    this.#showFaces();
+  async take(file) {
+    this.source.closeCamera();
+    const pending = {};
+    this.#show(pending, "Reading…");
+    const photo = await readPhoto(file);
+    if (this.photo === pending) this.#show(photo, photo.error ? sentence(photo.error) : "");
   }
 
-  clear() {
-    this.#turn++;
-    this.camera.stop();
-    Object.assign(this, { files: [], detection: null, chosenFace: 0, isCameraOpen: false, isReading: false });
-    this.mayRetry = false;
-    this.#changed("");
+  #show(photo, message) {
+    this.photo = photo;
+    const { faces = [], preview, width, height, error, mayRetry } = photo;
+    const centre = (number) => faces[number].box[0] + faces[number].box[2];
+    this.order = [...faces.keys()].sort((a, b) => centre(a) - centre(b));
+    if (preview) this.part("img").src = preview;
+    this.part(".picture").style.setProperty("--ratio", width / height);
+    for (const going of [".again", ".drop", ".cards"]) moveFocus(this.part(going), this.source);
+    [this.part(".picture").hidden, this.part(".drop").hidden, this.part(".again").hidden] = [!preview, !!preview, !mayRetry];
+    this.say(message, !!error);
+    this.showCards(() => ({}));
+    this.onChange(true);
   }
 
-  // Lays one element over each face.
-  mark(overlays) {
-    const { faces, width, height } = this.detection;
-    this.part(".boxes").replaceChildren(...overlays.map((each, at) => place(each, faces[at].box, width, height)));
+  say(message, isFault = false) {
+    tell(this.part(".found"), isFault, message);
   }
 
-  #showFaces() {
-    const { faces } = this.detection;
-    const mayPick = this.picksFace && faces.length > 1;
-    this.mark(faces.map((_, number) => (mayPick ? this.#faceButton(number) : element("div", { className: "box" }))));
-    let found = faces.length === 1 ? "1 face" : `${faces.length} faces`;
-    if (mayPick) found += "; click the one to compare";
-    if (this.files.length > 1) found = `${this.files.length} photos`;
-    const isFaceless = !faces.length && this.files.length === 1;
-    this.#changed(isFaceless ? "No face found. Give a photo that shows a face clearly." : found, isFaceless);
-  }
-
-  #faceButton(number) {
-    const ariaLabel = `Face ${number + 1}: ${this.title}`;
-    const button = element("button", { type: "button", className: "box", ariaLabel });
-    button.ariaPressed = number === this.chosenFace;
-    button.onclick = () => {
-      this.chosenFace = number;
-      this.#showFaces();
-      this.part(".boxes").children[number].focus();
-    };
-    return button;
-  }
-
-  async #openCamera() {
-    this.isCameraOpen = this.part(".shoot").disabled = true;
-    this.#changed();
-    try {
-      if (await this.camera.start()) this.part(".shoot").disabled = false;
-    } catch {
-      this.isCameraOpen = false;
-      this.#changed("No camera. It needs your permission, and https or localhost.", true);
+  // `describe` gives a face's { words, kind, isPressed, action, onPress }, from its number.
+  showCards(describe) {
+    const [list, { faces, pictures, width, height }] = [this.part(".cards"), this.photo];
+    const focused = [...list.children].findIndex((each) => each.contains(document.activeElement));
+    const [boxes, cards] = [[], []];
+    for (const [position, number] of this.order.entries()) {
+      const { words = [], kind = "", isPressed = null, action, onPress } = describe(number);
+      const label = () => element("b", {}, position + 1);
+      const box = place(element("div", { className: `box ${kind}` }, label()), faces[number].box, width, height);
+      const crop = element("img", { src: pictures[number], alt: "Face" });
+      const card = element("button", { type: "button", className: `card ${kind}`, ariaPressed: isPressed }, crop, label());
+      card.append(element("span", {}, ...words), ...(action ? [element("u", {}, action)] : []));
+      card.onclick = onPress;
+      card.onfocus = card.onpointerenter = () => box.classList.add("lit");
+      card.onblur = card.onpointerleave = () => box.classList.remove("lit");
+      boxes.push(box);
+      cards.push(card);
     }
-  }
-
-  #closeCamera() {
-    if (!this.isCameraOpen) return;
-    this.camera.stop();
-    this.isCameraOpen = false;
-    this.#changed();
-  }
-
-  #changed(message = null, isFault = false) {
-    const [found, open] = [this.part(".found"), this.isCameraOpen];
-    if (message !== null) Object.assign(found, { textContent: message }).classList.toggle("fault", isFault);
-    found.classList.toggle("unseen", open);
-    const shown = {
-      ".picture": this.detection && !open,
-      ".drop": !this.detection && !open,
-      ".choose": !open,
-      ".camera": !open,
-      ".shoot": open,
-      ".cancel": open,
-      ".again": this.mayRetry && !open,
+    this.part(".boxes").replaceChildren(...boxes);
+    list.replaceChildren(...cards.map((card) => element("li", {}, card)));
+    cards[focused]?.focus({ preventScroll: true });
+    // A tap on the photo goes to the card of the nearest face, however small that is.
+    this.part(".picture").onclick = ({ clientX, clientY }) => {
+      const distances = boxes.map((box) => {
+        const { x, y, width, height } = box.getBoundingClientRect();
+        return Math.hypot(x + width / 2 - clientX, y + height / 2 - clientY);
+      });
+      const card = cards[distances.indexOf(Math.min(...distances))];
+      card?.focus();
+      if (card?.ariaPressed) card.click();
     };
-    for (const [selector, isShown] of Object.entries(shown)) this.part(selector).hidden = !isShown;
-    this.onChange?.();
   }
 }

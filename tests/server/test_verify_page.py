@@ -1,71 +1,21 @@
-"""The page, in headless Chromium."""
+"""The page's view "Same person?"."""
 
-import contextlib
+import itertools
+import re
 
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from benchmarks.crowds import group
 from tests.photo_kinds import ODD_JPEGS_AND_PNGS, OTHER_FORMATS, encoded, oriented, shrunk
-from tests.server.client import TOKEN
-
-expect.set_options(timeout=60_000)
-
-DROP = """(element, files) => {
-  const dataTransfer = new DataTransfer();
-  for (const bytes of files) {
-    dataTransfer.items.add(new File([Uint8Array.from(bytes)], "a.jpg", {type: "image/jpeg"}));
-  }
-  element.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true}));
-}"""
-# Keeps every stream that the page opens, and makes the camera slow to start.
-WATCH_CAMERAS = """
-const open = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
-window.streams = [];
-navigator.mediaDevices.getUserMedia = async (wanted) => {
-  streams.push(await open(wanted));
-  const stream = streams.at(-1);
-  await new Promise((resolve) => setTimeout(resolve, 200));
-  return stream;
-};
-"""
-RUNNING_CAMERAS = "streams.filter((each) => each.active).length"
-
-
-@contextlib.contextmanager
-def opened(browser, address):
-    """Afterwards: it threw nothing, loaded nothing from elsewhere and stored nothing."""
-    with browser.new_context(permissions=["camera"]) as context:
-        page, errors, addresses = context.new_page(), [], []
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("request", lambda request: addresses.append(request.url))
-        page.add_init_script(WATCH_CAMERAS)
-        page.goto(address)
-        yield page
-        assert not errors and all(each.startswith(address.partition("#")[0]) for each in addresses)
-        assert context.storage_state() == {"cookies": [], "origins": []}
+from tests.server.browsing import DROP, RUNNING_CAMERAS, choose, opened, place_within, press
 
 
 @pytest.fixture
 def page(browser, server):
     with opened(browser, server) as page:
         yield page
-
-
-def choose(page, slot, *contents):
-    files = [{"name": "photo.jpg", "mimeType": "image/jpeg", "buffer": each} for each in contents]
-    page.set_input_files(f"#photo-{slot} input", files)
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def place_within(page, inner, outer):
-    """The left, top, right and bottom of one element, as shares of another."""
-    a, b = (page.locator(selector).bounding_box() for selector in (inner, outer))
-    left, top = (a["x"] - b["x"]) / b["width"], (a["y"] - b["y"]) / b["height"]
-    return left, top, left + a["width"] / b["width"], top + a["height"] / b["height"]
 
 
 @pytest.mark.parametrize("width", [1280, 360])
@@ -80,15 +30,18 @@ def test_a_verdict_shows_its_scale_its_faces_and_a_reason_that_agrees(
     expect(page.locator("#verdict")).to_have_text("Same person")
     expect(page.locator("#detail")).to_contain_text("above the threshold of 0.")
     expect(page.locator("#detail")).to_contain_text("pairs of strangers score this high")
-    expect(page.locator("#summary")).to_contain_text("The likeness rests most on")
+    expect(page.locator("#parts h2")).to_contain_text("likeness")
+    shares = dict(re.findall(r"(\D+)(\d+)%", page.locator("#shares").text_content()))
+    assert {"Eyes", "Cheeks"} < set(shares) and sum(map(int, shares.values())) == 100
     expect(page.locator("#model")).to_contain_text("Model: tiny")
     assert place_within(page, "#threshold", "#scale")[0] == pytest.approx(threshold, abs=0.01)
     assert place_within(page, "#probability", "#scale")[2] > threshold
-    assert [each.bounding_box()["width"] > 150 for each in page.locator("#compared img").all()] == [True] * 2
+    assert [each.bounding_box()["width"] > 140 for each in page.locator("#compared img").all()] == [True] * 2
 
-    press(page, "Face 2: Photo A")
+    page.locator("#photo-a .card").first.click()
     expect(page.locator("#verdict")).to_have_text("Different people")
-    expect(page.locator("#summary")).to_contain_text("The faces differ most in")
+    expect(page.locator("#parts h2")).to_contain_text("difference")
+    expect(page.locator("#detail")).to_contain_text("a usual score for two strangers")
     page.screenshot(path=tmp_path / "page.png", full_page=True)
     assert Image.open(tmp_path / "page.png").width == width
 
@@ -105,7 +58,7 @@ def test_the_box_fits_the_preview_of_photos_that_browsers_ignore_or_show_sideway
     )
     for file, (width, height) in zip(files, [large.size] * 3 + [hopper.size], strict=True):
         choose(page, "a", file)
-        expect(page.locator("#photo-a .found")).to_have_text("1 face")
+        expect(page.locator("#photo-a .card")).to_have_count(1)
         left, top, right, bottom = tiny_verifier.detect(file)[0].box
         expected = left / width, top / height, right / width, bottom / height
         assert place_within(page, "#photo-a .box", "#photo-a img") == pytest.approx(expected, abs=0.01)
@@ -126,6 +79,8 @@ def test_a_poor_face_gives_unsure_with_its_photo_and_its_flaw(page, hopper, port
     choose(page, "b", encoded(shrunk(tiny_verifier, hopper, 46)))
     expect(page.locator("#verdict")).to_have_text("Unsure")
     expect(page.locator("#detail")).to_contain_text("the face in Photo B is too small")
+    expect(page.locator("#photo-b .card.poor")).to_contain_text("Too small")
+    expect(page.locator("#parts")).to_be_hidden()
 
 
 def test_the_frame_opens_the_chooser_and_every_button_has_its_own_name(page):
@@ -166,7 +121,7 @@ def test_a_bad_photo_gets_its_cause_at_once_and_replaces_a_verdict(page, hopper,
     expect(page.locator("#why")).to_be_visible()
     for content, cause in (
         ((portraits / "wall.png").read_bytes(), "Photo B: No face found"),
-        ((portraits / "hopper_blurred.png").read_bytes(), "Photo B: the face is too blurred"),
+        ((portraits / "hopper_blurred.png").read_bytes(), "Photo B: The face is too blurred"),
         (bytes(5 << 20), "larger than 4 MiB"),
     ):
         choose(page, "b", content)
@@ -192,29 +147,66 @@ def test_a_failed_or_hung_request_can_be_tried_again(page, hopper):
     expect(page.locator("#verdict")).to_have_text("Same person")
 
 
-def test_people_are_enrolled_named_and_forgotten(browser, gallery_server, group_photo, portraits):
-    with opened(browser, f"{gallery_server}#identify") as page:
-        for token in ("wrong", TOKEN):
-            page.get_by_label("This server's token").fill(token)
-            press(page, "Continue")
-        expect(page.locator("#people")).to_have_text("Nobody yet.")
-        choose(page, "enroll", *((portraits / name).read_bytes() for name in ("collins.png", "wall.png")))
-        page.get_by_label("Name").fill(name := "<i>Eileen</i> 李")
-        press(page, "Enroll")
-        expect(page.locator("#enrolled li")).to_contain_text(
-            [f"enrolled as {name}", "rejected: no face found"]
-        )
-        for button in ("Use the camera: Photos to enroll", "Take the photo: Photos to enroll"):
-            press(page, button)
-        expect(page.locator("#photo-enroll .found")).to_have_text("1 face")
-        page.get_by_label("Name").fill("Grace")
-        press(page, "Enroll")
-        expect(page.locator("#people bdi")).to_have_text([name, "Grace"])
+def test_a_crowd_has_cards_from_left_to_right_and_a_near_miss_picks_a_face(page, heads):
+    page.set_viewport_size({"width": 360, "height": 800})
+    page.on("filechooser", lambda _: pytest.fail("the chooser opened"))
+    choose(page, "a", encoded(group(heads[:12], (1500, 400), 80), "JPEG"))
+    cards, boxes = page.locator("#photo-a .card"), page.locator("#photo-a .box")
+    expect(cards.locator("b")).to_have_text(list(map(str, range(1, 13))))
+    assert all(min(x.bounding_box()["width"], x.bounding_box()["height"]) >= 44 for x in cards.all())
+    places = [each.bounding_box() for each in boxes.all()]
+    assert all(a["x"] < b["x"] + 2 for a, b in itertools.pairwise(places)) and places[0]["width"] < 10
+    page.mouse.click(places[0]["x"] - 2, places[0]["y"] - 2)
+    expect(cards.first).to_have_attribute("aria-pressed", "true")
+    expect(cards.first).to_be_focused()
 
-        choose(page, "probe", encoded(group_photo, "JPEG"))
-        expect(page.locator("#photo-probe .box")).to_have_text(["Grace", name])
-        page.on("dialog", lambda dialog: dialog.accept())
-        press(page, "Forget Grace")
-        expect(page.locator("#photo-probe .box")).to_have_text(["Unknown", name])
-        press(page, f"Forget {name}")
-        expect(page.locator("#people")).to_have_text("Nobody yet.")
+
+@pytest.mark.parametrize(
+    ("verdict", "probability", "threshold", "headline", "number"),
+    [
+        ("different", 1e-9, 0.89, "Different people", "less than 0.001"),
+        ("different", 0.496, 0.89, "Probably different people", "0.496"),
+        ("same", 0.575, 0.5, "Probably the same person", "0.575"),
+        ("unsure", 0.947, 0.9471, "Unsure", "0.947, which is not above the threshold of 0.9471"),
+        ("same", 0.99999, 0.89, "Same person", "more than 0.999"),
+    ],
+)
+def test_the_words_agree_with_the_numbers(page, verdict, probability, threshold, headline, number):
+    result = {
+        "verdict": verdict,
+        "probability": probability,
+        "threshold": threshold,
+        "same": verdict == "same",
+    }
+    words = page.evaluate(
+        "x => import('./page/verdict.js').then((y) => [y.headline(x), y.grounds(x)])", result
+    )
+    assert words[0] == headline and f" is {number}" in words[1]
+
+
+def test_a_moved_file_is_no_dead_server(page, hopper, tmp_path):
+    hopper.save(path := tmp_path / "hopper.jpg")
+    page.set_input_files("#photo-a input", path)
+    expect(page.locator("#photo-a .card")).to_have_count(1)
+    page.evaluate(
+        "document.body.append(Object.assign(document.createElement('input'), {type: 'file', id: 'held'}))"
+    )
+    page.set_input_files("#held", path)
+    path.unlink()
+    choose(page, "b", encoded(hopper))
+    expect(page.locator("#verdict")).to_have_text("Same person")
+    page.locator("#photo-b input").evaluate("x => { x.files = held.files; x.onchange() }")
+    expect(page.locator("#photo-b .found")).to_contain_text("may have been moved")
+
+
+def test_a_refused_camera_leaves_the_photos_own_message(browser, server, hopper):
+    with opened(browser, server, permissions=[]) as page:
+        choose(page, "a", OTHER_FORMATS["HEIC"](hopper)[:5000])
+        expect(found := page.locator("#photo-a .found")).to_have_text(
+            "photo.jpg: is truncated; give the whole file."
+        )
+        press(page, "Use the camera: Photo A")
+        expect(page.locator("#photo-a .no-camera")).to_contain_text("No camera")
+        expect(found).to_be_visible()
+        expect(found).to_contain_text("is truncated")
+        expect(page.get_by_role("button", name="Use the camera: Photo A")).to_be_focused()
