@@ -58,7 +58,7 @@ def group(
 def _as_from_a_camera(photo: Image.Image) -> bytes:
     """With grain, because a smooth picture decodes faster than any camera's."""
     grain = random_stream(0, "grain").integers(12, size=(photo.height, photo.width, 1), dtype=np.uint8)
-    Image.fromarray(np.minimum(photo, 243) + grain).save(file := io.BytesIO(), "JPEG", quality=92)
+    Image.fromarray(np.asarray(photo).clip(0, 243) + grain).save(file := io.BytesIO(), "JPEG", quality=92)
     return file.getvalue()
 
 

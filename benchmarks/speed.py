@@ -63,10 +63,8 @@ def _cold(commands: Sequence[Sequence[object]]) -> list[Measured]:
 def _cold_rows(photo: Path, earlier: Path | None) -> None:
     dlib = "import sys, benchmarks.dlib_pipeline as x; [x.dlib_embedding(sys.argv[1], 1) for _ in 'ab']"
     for model in _MODELS:
-        arguments, peers = (
-            ("verify", photo, photo, "--model", model),
-            {"dlib's own pipeline": (sys.executable, "-c", dlib, photo)},
-        )
+        arguments = "verify", photo, photo, "--model", model
+        peers: dict[str, tuple[object, ...]] = {"dlib's own pipeline": (sys.executable, "-c", dlib, photo)}
         if earlier:
             peers[_EARLIER] = *_python_in(earlier, "from hybrid_tf.cli.main import main; main()"), *arguments
         ours, *theirs = _cold([(COMMAND, *arguments), *peers.values()])

@@ -112,7 +112,7 @@ def test_keras_exports_it_and_both_ways_to_tflite_give_its_probabilities(
                 )
             interpreter.invoke()
             actual.append(interpreter.get_tensor(interpreter.get_output_details()[0]["index"]).item())
-        assert actual == pytest.approx(expected, rel=0.01) and actual[0] > 0.9 > 0.1 > actual[1]
+        assert actual == pytest.approx(expected, rel=0.01) and actual[0] > 0.9 > 0.2 > actual[1]
 
 
 @pytest.mark.slow

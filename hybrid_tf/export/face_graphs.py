@@ -1,5 +1,7 @@
 """The graphs with which the engine finds and assesses faces. The package holds them, without weights."""
 
+from typing import Any
+
 import tensorflow as tf
 
 from hybrid_tf.export import mtcnn
@@ -24,7 +26,7 @@ def face_graphs() -> dict[str, StoredGraph]:
 
     face = {"face": tf.TensorSpec(CANVAS_SHAPE, tf.uint8)}
     limits = {"threshold": _NUMBER, "overlap": _NUMBER, "most": _COUNT}
-    graphs = {
+    graphs: dict[str, tuple[Any, Any, Any]] = {
         "propose": (
             lambda weights, level, most: mtcnn.propose(weights, pixels(level[None])[0], most),
             {"level": tf.TensorSpec([3, None, None]), "most": _COUNT},

@@ -1,7 +1,7 @@
 """A Hybrid as the graphs that the engine runs. They are traced from its Keras layers, without weights."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -34,9 +34,12 @@ def embed(model: Hybrid, faces: tf.Tensor, landmarks: tf.Tensor) -> tf.Tensor:
 
 
 def score(
-    model: Hybrid, a: Encoded, b: Encoded, features_of: Callable[[Any, Any], Any] = lambda x, crops: x(crops)
+    model: Hybrid,
+    sides: Iterable[Encoded],
+    features_of: Callable[[Any, Any], Any] = lambda x, crops: x(crops),
 ) -> tuple[tf.Tensor, ...]:
     """The engine's Scores, with the probability before any rescaling."""
+    a, b = sides
     features, nothing = [], tf.zeros([tf.shape(a["vector"])[0], 0])
     region_votes = signals = nothing
     if model.convnets:
@@ -75,14 +78,18 @@ def of_pairs(specs: Mapping[str, tf.TensorSpec]) -> dict[str, tf.TensorSpec]:
     return {f"{name}_{side}": spec for side in "ab" for name, spec in specs.items()}
 
 
+def as_sides(specs: Mapping[str, tf.TensorSpec], tensors: Sequence[tf.Tensor]) -> list[Encoded]:
+    """Takes the inputs that `of_pairs` names."""
+    return [dict(zip(specs, tensors[at:], strict=False)) for at in (0, len(specs))]
+
+
 def model_graphs(architecture: Architecture) -> dict[str, StoredGraph]:
     model = Hybrid(ModelInfo(architecture))
     specs = encoded_specs(model)
 
-    def scored(*tensors: tf.Tensor) -> Any:
-        return score(model, *(dict(zip(specs, tensors[at:], strict=False)) for at in (0, len(specs))))
-
-    graphs = {"score": traced(model, scored, of_pairs(specs), *Scores._fields)}
+    graphs = {
+        "score": traced(model, lambda *x: score(model, as_sides(specs, x)), of_pairs(specs), *Scores._fields)
+    }
     if not (signal := model.identity):
         return graphs
     vectors = {"vector": specs["vector"]}

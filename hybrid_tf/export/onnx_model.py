@@ -6,7 +6,7 @@ from typing import Any
 import onnx
 import tensorflow as tf
 
-from hybrid_tf.export.model_graphs import FACES, embed, encoded_specs, of_pairs, score, traced
+from hybrid_tf.export.model_graphs import FACES, as_sides, embed, encoded_specs, of_pairs, score, traced
 from hybrid_tf.faces.settings import ALIGNMENT_VERSION
 from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.presets.folder import Preset
@@ -17,14 +17,11 @@ def write_onnx_model(preset: Preset, folder: Path, threshold: float) -> None:
     specs, rescaled = encoded_specs(model), preset.info.rescaling or tf.identity
 
     def compare(*tensors: tf.Tensor) -> Any:
-        sides = (dict(zip(specs, tensors[at:], strict=False)) for at in (0, len(specs)))
-        return rescaled(score(model, *sides)[0])
+        return rescaled(score(model, as_sides(specs, tensors))[0])
 
     def verify(*tensors: tf.Tensor) -> Any:
-        sides = (
-            dict(zip(FACES, x, strict=True), vector=embed(model, *x)) for x in (tensors[:2], tensors[2:])
-        )
-        return rescaled(score(model, *sides)[0])
+        sides = ({**x, "vector": embed(model, *x.values())} for x in as_sides(FACES, tensors))
+        return rescaled(score(model, sides)[0])
 
     graphs = {"model": traced(model, verify, of_pairs(FACES), "probability")}
     if model.identity:

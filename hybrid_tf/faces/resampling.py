@@ -114,7 +114,7 @@ def _sampled(image: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
 
     def row(starts: np.ndarray) -> np.ndarray:
         # A neighbour beyond the edge has no weight.
-        return _between(*(flat.take(each, axis=1, mode="clip") for each in (starts, starts + 1)), across)
+        return _between(flat.take(starts, 1, mode="clip"), flat.take(starts + 1, 1, mode="clip"), across)
 
     return _between(row(corners), row(corners + width), down)
 

@@ -56,7 +56,7 @@ def _recurring_faces(engine: Engine, groups: Mapping[bytes, Sequence[Template]])
     for keys in itertools.combinations(smallest, 2):
         if len(groups[keys[0]]) * len(groups[keys[1]]) > MAX_COMPARISONS:
             continue
-        pairs = list(itertools.product(*(groups[key] for key in keys)))
+        pairs = list(itertools.product(groups[keys[0]], groups[keys[1]]))
         threshold = _threshold(engine, len(pairs), pairs[0][0])
         scores = engine.probabilities(pairs)
         matches = [pair for pair, score in zip(pairs, scores, strict=True) if is_same(score, threshold)]

@@ -24,7 +24,7 @@ def crop_regions(images: Any, landmarks: Any, regions: Iterable[Region]) -> dict
         1: ops.reshape(times(colour, np.array(LUMA, np.float32)[:, None]), [-1, CANVAS_HEIGHT, CANVAS_WIDTH]),
         3: ops.reshape(ops.transpose(colour, [0, 1, 3, 2]), [-1, CANVAS_HEIGHT, 3 * CANVAS_WIDTH]),
     }
-    crops = {}
+    crops: dict[str, Any] = {}
     for group in groups.values():
         pixels = ops.cast(ops.round(_resample(planes[group[0].shape[2]], landmarks, group)), "uint8")
         crops.update(zip((region.name for region in group), ops.unstack(pixels, len(group)), strict=True))

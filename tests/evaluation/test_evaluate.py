@@ -34,12 +34,12 @@ def test_view_2_is_refused_for_the_bundled_model(lfw):
         in_this_process("evaluate", "--pairs", lfw.lists["pairs.txt"])
 
 
-def test_the_bundled_model_is_accurate_on_a_tenth_of_the_test_pairs(lfw, tmp_path):
+def test_the_bundled_model_is_accurate_on_a_quarter_of_the_test_pairs(lfw, tmp_path):
     (tmp_path / "pairs.txt").write_text(
-        "\n".join(lfw.lists["pairsDevTest.txt"].read_text().splitlines()[1::10])
+        "\n".join(lfw.lists["pairsDevTest.txt"].read_text().splitlines()[1::4])
     )
     result = evaluate(tmp_path / "pairs.txt", lfw.photo_folder, BUNDLED_MODEL, allow_seen=False)
-    assert (result.pairs, result.failed) == (100, 0)
+    assert (result.pairs, result.failed) == (250, 0)
     assert result.threshold == 0.5 < result.verdicts.threshold
     assert result.verdicts.false_accept_rate <= 0.04 and result.verdicts.false_reject_rate <= 0.3
     assert result.accuracy >= 0.92 and result.auc > 0.98

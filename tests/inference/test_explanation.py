@@ -28,6 +28,7 @@ def test_every_share_speaks_for_the_verdict_and_the_strangers_rate_is_the_calibr
     parts = explain(dlib_verifier.engine, result, faces).parts
     assert result.same and all(part.probability < result.probability for part in parts if part.share)
     assert np.sum([part.share for part in parts]) == pytest.approx(1)
+    assert "usual score" in explain(dlib_verifier.engine, replace(result, probability=0), faces).strangers
     at_a_rate = replace(result, probability=dlib_verifier.info.threshold_at(0.05))
     assert explain(dlib_verifier.engine, at_a_rate, faces).strangers.startswith("At most about 1 in 20 pairs")
 

@@ -41,7 +41,6 @@ def test_a_verdict_shows_its_scale_its_faces_and_a_reason_that_agrees(
     page.locator("#photo-a .card").first.click()
     expect(page.locator("#verdict")).to_have_text("Different people")
     expect(page.locator("#parts h2")).to_contain_text("difference")
-    expect(page.locator("#detail")).to_contain_text("a usual score for two strangers")
     page.screenshot(path=tmp_path / "page.png", full_page=True)
     assert Image.open(tmp_path / "page.png").width == width
 
@@ -61,8 +60,10 @@ def test_the_box_fits_the_preview_of_photos_that_browsers_ignore_or_show_sideway
         expect(page.locator("#photo-a .card")).to_have_count(1)
         left, top, right, bottom = tiny_verifier.detect(file)[0].box
         expected = left / width, top / height, right / width, bottom / height
-        assert place_within(page, "#photo-a .box", "#photo-a img") == pytest.approx(expected, abs=0.01)
-        ratio = page.locator("#photo-a img").evaluate(
+        assert place_within(page, "#photo-a .box", "#photo-a .picture img") == pytest.approx(
+            expected, abs=0.01
+        )
+        ratio = page.locator("#photo-a .picture img").evaluate(
             "x => x.decode().then(() => x.naturalWidth / x.naturalHeight)"
         )
         assert ratio == pytest.approx(width / height, abs=0.01)
@@ -203,10 +204,10 @@ def test_a_refused_camera_leaves_the_photos_own_message(browser, server, hopper)
     with opened(browser, server, permissions=[]) as page:
         choose(page, "a", OTHER_FORMATS["HEIC"](hopper)[:5000])
         expect(found := page.locator("#photo-a .found")).to_have_text(
-            "photo.jpg: is truncated; give the whole file."
+            "photo.jpg: cannot be read (its data is damaged); give a whole, readable photo."
         )
         press(page, "Use the camera: Photo A")
         expect(page.locator("#photo-a .no-camera")).to_contain_text("No camera")
         expect(found).to_be_visible()
-        expect(found).to_contain_text("is truncated")
+        expect(found).to_contain_text("damaged")
         expect(page.get_by_role("button", name="Use the camera: Photo A")).to_be_focused()

@@ -57,9 +57,9 @@ def assert_cut_from(faces, pairs):
 
 @pytest.fixture
 def aligned_photos(monkeypatch):
-    """The names of the photos that align jobs read from here on."""
+    """The paths of the photos that align jobs read from here on."""
     names, read = [], align.photo_bytes
-    monkeypatch.setattr(align, "photo_bytes", lambda path, name: names.append(name) or read(path, name))
+    monkeypatch.setattr(align, "photo_bytes", lambda path: names.append(path) or read(path))
     return names
 
 
@@ -115,7 +115,7 @@ def test_each_photo_is_aligned_once_and_only_what_changed_is_rebuilt(own_people,
     command = (source / "manifest.csv", data, "--exclude", tmp_path / "exclude.txt", "--seed", 3)
 
     prepare(*command, *ONLY_PAIRS, 10, "--only", "faces")
-    assert sorted(aligned_photos) == sorted(row.split(",")[0] for row in rows[:20])
+    assert sorted(aligned_photos) == sorted(str(source / row.split(",")[0]) for row in rows[:20])
     assert "Already prepared" in prepare(*command, *ONLY_PAIRS, 10).stderr
     rejects, done = (data / "rejects.csv").read_text(), prepare(*command, *ONLY_PAIRS, 20, "--only", "faces")
     assert "Building faces" not in done.stderr and len(aligned_photos) == 20

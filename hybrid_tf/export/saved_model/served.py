@@ -104,7 +104,7 @@ class Served(tf.Module):
 
         def scored() -> list[tf.Tensor]:
             sides = ({key: value[None] for key, value in side.items()} for side in (a, b))
-            probability, _, *others = model_graphs.score(self._model(), *sides, features_of=fast_features)
+            probability, _, *others = model_graphs.score(self._model(), sides, fast_features)
             parts = (engine.info.rescaling or tf.identity)(probability), *others
             return [tf.reshape(part, blank.shape) for part, blank in zip(parts, blanks, strict=True)]
 
