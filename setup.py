@@ -59,6 +59,7 @@ setup(
     packages=find_packages(include=["hybrid_tf*", "beam_pipelines*", "tfds_builders*", "saved_models"]),
     package_data={
         "hybrid_tf": ["py.typed"],
+        "hybrid_tf.albums": ["*.html"],
         "hybrid_tf.evaluation": ["*.html"],
         "hybrid_tf.faces": ["graphs.zip"],
         "hybrid_tf.recipes": ["*.toml"],

@@ -18,6 +18,8 @@ from hybrid_tf.errors import (
 from hybrid_tf.verdict import Enrollment, Face, Identification, Result
 
 if TYPE_CHECKING:
+    from hybrid_tf.albums.checking import check
+    from hybrid_tf.albums.grouping import group
     from hybrid_tf.data.pairs import pairs_dataset
     from hybrid_tf.gallery.gallery import Gallery
     from hybrid_tf.inference.template import Template
@@ -42,6 +44,8 @@ __all__ = [
     "Template",
     "TemplateError",
     "Verifier",
+    "check",
+    "group",
     "pairs_dataset",
 ]
 
@@ -51,6 +55,8 @@ _MODULES = {
     "Hybrid": "model.hybrid",
     "Template": "inference.template",
     "Verifier": "inference.verifier",
+    "check": "albums.checking",
+    "group": "albums.grouping",
     "pairs_dataset": "data.pairs",
 }
 _NEED_KERAS = {"Hybrid": "keras", "pairs_dataset": "tensorflow"}

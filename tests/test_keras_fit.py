@@ -79,6 +79,7 @@ def test_saving_replaces_no_folder_that_holds_other_files(tiny_model, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:(?s).*tf.lite.Interpreter")
+@pytest.mark.slow
 def test_keras_exports_it_and_both_ways_to_tflite_give_its_probabilities(
     tiny_model, tiny_verifier, portraits, tmp_path
 ):

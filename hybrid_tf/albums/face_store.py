@@ -10,7 +10,8 @@ import numpy as np
 
 from hybrid_tf.errors import HybridTFError, PhotoError
 from hybrid_tf.inference.engine import Engine
-from hybrid_tf.inference.template import Template, pack_face, unpack_face
+from hybrid_tf.inference.template import FACE_FIELDS, Template, pack_face, unpack_face
+from hybrid_tf.progress import progress_bar
 from hybrid_tf.verdict import Face
 
 _BATCH_SIZE = 32
@@ -67,7 +68,7 @@ class FaceStore:
             self._database.executemany("DELETE FROM photos WHERE name = ?", [(name,) for name in names])
 
     def faces_of(self, name: bytes) -> list[int] | PhotoError:
-        """The numbers of a photo's faces, or why it has none."""
+        """The numbers of a photo's faces, or why it cannot be searched."""
         [error] = self._database.execute("SELECT error FROM photos WHERE name = ?", (name,)).fetchone()
         if error:
             return PhotoError(*json.loads(error))
@@ -77,21 +78,32 @@ class FaceStore:
     def vectors(self, numbers: Sequence[int], engine: Engine) -> np.ndarray:
         """The faces' embeddings [N, D]. Those that this model has not made yet are made, and kept."""
         query, model = "SELECT vector FROM embeddings WHERE face = ? AND model = ?", engine.preset.encoder
-        stored = {number: self._database.execute(query, (number, model)).fetchone() for number in numbers}
-        missing = [number for number, row in stored.items() if row is None]
-        for start in range(0, len(missing), _BATCH_SIZE):
-            some = missing[start : start + _BATCH_SIZE]
-            with self._database:
-                for number, template in zip(some, engine.encode(self._faces(some)), strict=True):
-                    stored[number] = (template.vector.astype("<f4").tobytes(),)
-                    row = number, model, *stored[number]
-                    self._database.execute("INSERT INTO embeddings VALUES (?, ?, ?)", row)
-        joined = b"".join(stored[number][0] for number in numbers)
-        return np.frombuffer(joined, "<f4").reshape(len(numbers), engine.dimensions)
+        vectors, missing = np.empty((len(numbers), engine.dimensions), np.float32), []
+        for row, number in enumerate(numbers):
+            if stored := self._database.execute(query, (number, model)).fetchone():
+                vectors[row] = np.frombuffer(stored[0], "<f4")
+            else:
+                missing.append(row)
+        if not missing:
+            return vectors
+        with progress_bar("Encoding faces", len(missing)) as bar:
+            for start in range(0, len(missing), _BATCH_SIZE):
+                rows = missing[start : start + _BATCH_SIZE]
+                vectors[rows] = [x.vector for x in engine.encode(self.faces([numbers[row] for row in rows]))]
+                with self._database:
+                    made = ((numbers[row], model, vectors[row].astype("<f4").tobytes()) for row in rows)
+                    self._database.executemany("INSERT OR REPLACE INTO embeddings VALUES (?, ?, ?)", made)
+                bar.advance(len(rows))
+        return vectors
 
     def templates(self, numbers: Sequence[int], engine: Engine) -> list[Template]:
-        return list(map(engine.template, self._faces(numbers), self.vectors(numbers, engine)))
+        return list(map(engine.template, self.faces(numbers), self.vectors(numbers, engine)))
 
-    def _faces(self, numbers: Sequence[int]) -> list[Face]:
+    def described(self, number: int) -> Face:
+        """Without its pixels, which are not read."""
+        with self._database.blobopen("faces", "face", number, readonly=True) as packed:
+            return unpack_face(packed.read(FACE_FIELDS.itemsize))
+
+    def faces(self, numbers: Sequence[int]) -> list[Face]:
         query = "SELECT face FROM faces WHERE id = ?"
         return [unpack_face(self._database.execute(query, (number,)).fetchone()[0]) for number in numbers]

@@ -89,6 +89,8 @@ def prepare(
     else:
         folders = preparation.of_lfw(only or [], sample_pairs, seed)
     print(*folders, sep="\n")
+    if collection:
+        _say(f'To find misfiled photos and people under two names, run: hybrid-tf check "{source}"')
 
 
 def _parse_part(text: str) -> tuple[int, int]:

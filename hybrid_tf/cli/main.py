@@ -31,6 +31,8 @@ _COMMANDS = {
     "forget": "people",
     "migrate": "enrolling",
     "search": "searching",
+    "group": "sorting",
+    "check": "sorting",
     "evaluate": "measuring",
     "fetch": "fetching",
     "export": "exporting",

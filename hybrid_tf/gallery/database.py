@@ -36,6 +36,13 @@ def sqlite_address(path: PurePath) -> str:
     return f"{uri if uri.startswith('file:///') else uri.replace('//', '////', 1)}?mode=rw"
 
 
+def is_database(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(16) == b"SQLite format 3\0"
+
+
 class Database:
     """Threads may share it. Given a `model`, it creates the file where there is none.
 

@@ -144,6 +144,13 @@ def _kept_apart(entries: list[LabelledPhoto | Reject]) -> Iterator[LabelledPhoto
         if isinstance(photo, LabelledPhoto) and photo.id:
             names.setdefault(photo.id, photo.person)
     namesakes = Counter(map(person_key, names.values()))
+    labels, taken = dict[str, str](), set[str]()
+    for given_id, name in names.items():
+        label = f"{name} (id {given_id})" if namesakes[person_key(name)] > 1 else name
+        while person_key(label) in taken:  # Ids are exact, and names are not.
+            label += "+"
+        labels[given_id] = label
+        taken.add(person_key(label))
     for entry in entries:
         if isinstance(entry, Reject) or not entry.id:
             yield entry
@@ -152,11 +159,7 @@ def _kept_apart(entries: list[LabelledPhoto | Reject]) -> Iterator[LabelledPhoto
                 entry.name, f"gives the id {entry.id} to {entry.person}, and another row gives it to {name}"
             )
         else:
-            yield replace(
-                entry,
-                person=f"{name} (id {entry.id})" if namesakes[person_key(name)] > 1 else name,
-                given_name=name,
-            )
+            yield replace(entry, person=labels[entry.id], given_name=name)
 
 
 def within(root: str, name: str) -> str:

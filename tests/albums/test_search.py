@@ -51,10 +51,8 @@ def test_a_model_without_calibration_says_so_and_refuses_a_rate(folder, tiny_mod
 
 
 def test_only_new_and_changed_photos_are_aligned_again(folder, portraits, tiny_model, tmp_path, monkeypatch):
-    aligned, align, engine = [], folder_cache.usable_faces, Engine(tiny_model.as_stored())
-    monkeypatch.setattr(
-        folder_cache, "usable_faces", lambda path, name: aligned.append(path.name) or align(path, name)
-    )
+    aligned, align, engine = [], folder_cache.faces_in, Engine(tiny_model.as_stored())
+    monkeypatch.setattr(folder_cache, "faces_in", lambda path: aligned.append(path.name) or align(path))
 
     def vectors():
         with open_folder(folder, tmp_path / "cache") as gallery:

@@ -202,7 +202,7 @@ def test_an_id_beside_the_name_keeps_namesakes_apart(tmp_path, heading):
     collection = manifest(tmp_path, f"photo,name,{heading}\n{rows}")
     assert list(labels(collection).values()) == [
         "Jo Lee (id aB3)",
-        "Jo Lee (id Ab3)",
+        "Jo Lee (id Ab3)+",
         "Jo Lee (id aB3)",
         "Bo",
     ]
@@ -210,6 +210,6 @@ def test_an_id_beside_the_name_keeps_namesakes_apart(tmp_path, heading):
 
 
 def test_row_numbers_are_no_ids_and_a_doubtful_id_is_asked_about(tmp_path):
-    assert manifest(tmp_path, "id,photo,name\n1,1.jpg,Jo\n2,2.jpg,Jo\n3,3.jpg,Bo").people == {"Jo", "Bo"}
+    assert manifest(tmp_path, "id,photo,person\n1,1.jpg,Jo\n2,2.jpg,Jo\n3,3.jpg,Bo").people == {"Jo", "Bo"}
     with pytest.raises(HybridTFError, match="head it 'person_id' or 'photo_id'"):
         manifest(tmp_path, "id,photo,name\n17,1.jpg,Jo\n52,2.jpg,Jo")

@@ -47,7 +47,9 @@ def study(run, tmp_path, monkeypatch):
     return lambda name: in_this_process("study", name, run.data.folder, *options).stdout
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(x, marks=[pytest.mark.slow] * (x in ("structures", "heads"))) for x in NAMES]
+)
 def test_a_study_writes_its_table_and_plot_and_trains_nothing_twice(study, run, name, monkeypatch):
     table, findings = study(name), Findings.read(run.folder / f"studies/{name}.json")
     assert table == findings.markdown() and len(findings.cells) == CELLS[name] and findings.claims

@@ -72,6 +72,7 @@ def test_region_pairs_equal_crops_made_on_the_fly(built_data, small_lfw):
             np.testing.assert_allclose(stored["regions"][name].astype(int), crop[0], atol=1)
 
 
+@pytest.mark.slow
 def test_the_fit_script_in_the_docs_runs(built_data, tmp_path):
     *_, script = re.findall(r"```python\n(.*?)```", (ROOT / "docs/keras.md").read_text(), re.DOTALL)
     (tmp_path / "data").symlink_to(built_data)

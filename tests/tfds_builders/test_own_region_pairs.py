@@ -84,6 +84,7 @@ def test_pairs_are_crops_of_the_faces_and_nobody_is_in_two_splits(pairs_data, ow
     assert not list(own_data.glob("*/region_pairs"))
 
 
+@pytest.mark.slow
 def test_training_from_region_pairs_sees_only_their_training_people(pairs_data, own_people, tmp_path):
     # More dimensions than one region's descriptors can fill.
     recipe = replace(TINY_FAST, heads=1, identity=replace(TINY_FAST.identity, dimensions=200))

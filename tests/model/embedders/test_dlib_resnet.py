@@ -57,6 +57,7 @@ def test_blurred_strangers_are_told_apart_where_the_distance_alone_fails(dlib_ve
     assert sum(map(bool, dlib_verifier.verify_many(pairs))) <= 0.02 * len(pairs) < alone
 
 
+@pytest.mark.slow
 def test_the_export_and_a_beam_job_agree_with_the_verifier(dlib_verifier, own_people, tmp_path):
     photos = sorted(own_people.glob("*_*/*.jpg"))[:9]
     pairs = [(photos[0], other) for other in photos[1:]]

@@ -1,0 +1,112 @@
+"""Average linkage among near neighbours: sets of faces are joined while they match well enough on average."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from hybrid_tf.albums.neighbours import distinct_pairs, nearest_pairs
+from hybrid_tf.errors import HybridTFError
+from hybrid_tf.inference.engine import Engine
+from hybrid_tf.inference.template import Template
+from hybrid_tf.inference.thresholds import ALBUM, threshold_for_search
+from hybrid_tf.people.sampling import Pairs
+from hybrid_tf.presets.calibration import log_odds
+
+# How many neighbours a face has, and how many faces stand for a set. ConvNets take far longer over a pair.
+_NEIGHBOURS, _STAND_INS = {False: 8, True: 4}, {False: 6, True: 3}
+_PAIRS_AT_ONCE, _SETS_AT_ONCE = 64, 10_000
+# Taken off the log-odds of two faces that share a photo.
+_SAME_PHOTO = 4.0
+
+
+class Scorer:
+    """Scores faces by their rows in `vectors`. `templates` loads those of some rows, for ConvNets."""
+
+    def __init__(
+        self, engine: Engine, vectors: np.ndarray, templates: Callable[[Sequence[int]], list[Template]]
+    ) -> None:
+        self.engine, self.vectors, self._templates = engine, vectors, templates
+        self.neighbours, self.stand_ins = _NEIGHBOURS[engine.has_convnets], _STAND_INS[engine.has_convnets]
+        self._known: dict[tuple[int, int], float] = {}
+
+    def pairs(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """Their log-odds."""
+        if not self.engine.has_convnets:
+            scores = self.engine.score_pairs(self.vectors, self.vectors, Pairs(a, b, a == b), self.vectors)
+            return log_odds(np.concatenate([np.empty(0), *(each.probability for each in scores)]))
+        pairs = list(zip(np.minimum(a, b).tolist(), np.maximum(a, b).tolist(), strict=True))
+        new = sorted(set(pairs) - self._known.keys())
+        for some in (new[start : start + _PAIRS_AT_ONCE] for start in range(0, len(new), _PAIRS_AT_ONCE)):
+            first, second = (self._templates(side) for side in zip(*some, strict=True))
+            probabilities = self.engine.probabilities(list(zip(first, second, strict=True)))
+            self._known.update(zip(some, log_odds(probabilities), strict=True))
+        return np.array([self._known[pair] for pair in pairs])
+
+    def sets(self, stand_ins: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+        """The mean log-odds of each pair of sets. A row of `stand_ins` has a set's faces, and then -1."""
+        means = [np.empty(0)]
+        for some in (pairs[start : start + _SETS_AT_ONCE] for start in range(0, len(pairs), _SETS_AT_ONCE)):
+            a, b = stand_ins[some[:, 0]], stand_ins[some[:, 1]]
+            pair, first, second = np.nonzero((a[:, :, None] >= 0) & (b[:, None] >= 0))
+            means.append(np.bincount(pair, self.pairs(a[pair, first], b[pair, second])) / np.bincount(pair))
+        return np.concatenate(means)
+
+    def nearest(self, vectors: np.ndarray) -> np.ndarray:
+        return nearest_pairs(self.engine.search_keys(vectors), vectors, self.neighbours)
+
+    def cut(self, count: int) -> float:
+        """The log-odds that few of so many strangers pass with any of the others."""
+        some = np.arange(len(self.vectors))[:: len(self.vectors) // 8 + 1]
+        ceiling = 1 / (1 + np.exp(-np.median(self.pairs(some, some))))
+        return log_odds(threshold_for_search(self.engine.info, count, ALBUM, None, lambda: ceiling).value)
+
+
+def require_identity(engine: Engine) -> None:
+    if not engine.has_identity:
+        raise HybridTFError(
+            f"{engine.preset.name}: has no identity signal, so every pair would have to be scored; "
+            "choose another model, such as dlib_resnet"
+        )
+
+
+def link(scorer: Scorer, photos: Sequence[object], on_progress: Callable[[int], None]) -> np.ndarray:
+    """Each face's set, as the row of one of its faces. `photos` has each face's photo."""
+    size = len(scorer.vectors)
+    if size < 2:
+        return np.arange(size)
+    cut, labels = scorer.cut(size), np.arange(size)
+    members = {row: [row] for row in range(size)}
+    stand_ins = np.full((size, scorer.stand_ins), -1)
+    stand_ins[:, 0] = labels
+    # A random order, so that a set's first faces are a fair sample of it.
+    turns = np.random.default_rng(0).permutation(size).tolist()
+
+    def scored(pairs: np.ndarray) -> np.ndarray:
+        scores = scorer.sets(stand_ins, pairs)
+        for row in np.flatnonzero(scores > cut):
+            small, large = sorted((members[each] for each in pairs[row]), key=len)
+            shared = {photos[x] for x in small}.intersection(photos[x] for x in large)
+            scores[row] -= _SAME_PHOTO * len(shared) / len(small)
+        return scores
+
+    scores = scored(pairs := scorer.nearest(scorer.vectors))
+    # Two sets that pass on average have two faces that pass, so only such neighbours can lead to a join.
+    pairs, scores = pairs[scores > cut], scores[scores > cut]
+    while len(joins := _mutual_best(pairs[scores > cut], scores[scores > cut])):
+        for kept, gone in joins.tolist():
+            members[kept] = sorted(members[kept] + members.pop(gone), key=turns.__getitem__)
+            stand_ins[kept, : len(members[kept])] = members[kept][: scorer.stand_ins]
+        moves = np.arange(size)
+        moves[joins[:, 1]] = joins[:, 0]
+        is_stale, labels = np.isin(pairs, joins).any(axis=1), moves[labels]
+        fresh = distinct_pairs(moves[pairs[is_stale]])
+        pairs, scores = np.vstack([pairs[~is_stale], fresh]), np.append(scores[~is_stale], scored(fresh))
+        on_progress(len(joins))
+    return labels
+
+
+def _mutual_best(pairs: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The pairs whose two sets have no better partner."""
+    pairs = pairs[np.argsort(-scores, kind="stable")]
+    _, firsts = np.unique(pairs.ravel(), return_index=True)
+    return pairs[np.bincount(firsts // 2, minlength=len(pairs)) == 2]
