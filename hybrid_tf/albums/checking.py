@@ -31,7 +31,7 @@ Kind = Literal["misfiled", "same_person", "duplicate"]
 # In so many of a person's photos, every face is a candidate for being theirs.
 _PHOTOS_CROSSED, _FACES_CROSSED = 6, 6
 # A user must look at every finding, so two names need a closer match than two faces need to share a group.
-_RARER = 10
+_RARER = 5
 
 
 @dataclass(frozen=True)

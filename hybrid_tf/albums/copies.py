@@ -5,8 +5,8 @@ from PIL import Image, ImageFilter
 
 # Without the surroundings, which a crop may have cut.
 _FACE, _SIZE = (24, 36, 136, 156), (28, 30)
-# Two frames of one moment correlate less than this.
-LEAST_CORRELATION = 0.96
+# Two photos of one person seldom correlate this well, even if they were taken in one minute.
+LEAST_CORRELATION = 0.93
 
 
 def fingerprint(image: np.ndarray) -> np.ndarray:

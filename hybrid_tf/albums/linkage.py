@@ -17,6 +17,10 @@ _NEIGHBOURS, _STAND_INS = {False: 8, True: 4}, {False: 6, True: 3}
 _PAIRS_AT_ONCE, _SETS_AT_ONCE = 64, 10_000
 # Taken off the log-odds of two faces that share a photo.
 _SAME_PHOTO = 4.0
+# A mean of more pairs is less often high by chance. Each e-fold of pairs counts as so many log-odds.
+_ALLOWANCE = 0.5
+# Without an embedder, look-alikes pass on average too. Such a model gets no allowance, and a lower rate.
+_CAUTION = 6
 
 
 class Scorer:
@@ -27,6 +31,7 @@ class Scorer:
     ) -> None:
         self.engine, self.vectors, self._templates = engine, vectors, templates
         self.neighbours, self.stand_ins = _NEIGHBOURS[engine.has_convnets], _STAND_INS[engine.has_convnets]
+        self.allowance = _ALLOWANCE if engine.info.architecture.embedder else 0.0
         self._known: dict[tuple[int, int], float] = {}
 
     def pairs(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -56,6 +61,7 @@ class Scorer:
 
     def cut(self, count: int) -> float:
         """The log-odds that few of so many strangers pass with any of the others."""
+        count *= 1 if self.engine.info.architecture.embedder else _CAUTION
         some = np.arange(len(self.vectors))[:: len(self.vectors) // 8 + 1]
         ceiling = 1 / (1 + np.exp(-np.median(self.pairs(some, some))))
         return log_odds(threshold_for_search(self.engine.info, count, ALBUM, None, lambda: ceiling).value)
@@ -82,7 +88,8 @@ def link(scorer: Scorer, photos: Sequence[object], on_progress: Callable[[int], 
     turns = np.random.default_rng(0).permutation(size).tolist()
 
     def scored(pairs: np.ndarray) -> np.ndarray:
-        scores = scorer.sets(stand_ins, pairs)
+        sizes = (stand_ins[pairs] >= 0).sum(axis=2)
+        scores = scorer.sets(stand_ins, pairs) + scorer.allowance * np.log(sizes.prod(axis=1))
         for row in np.flatnonzero(scores > cut):
             small, large = sorted((members[each] for each in pairs[row]), key=len)
             shared = {photos[x] for x in small}.intersection(photos[x] for x in large)
@@ -90,8 +97,9 @@ def link(scorer: Scorer, photos: Sequence[object], on_progress: Callable[[int], 
         return scores
 
     scores = scored(pairs := scorer.nearest(scorer.vectors))
-    # Two sets that pass on average have two faces that pass, so only such neighbours can lead to a join.
-    pairs, scores = pairs[scores > cut], scores[scores > cut]
+    # Two sets that pass on average have two faces that do, so only such neighbours can lead to a join.
+    may_pass = scores + scorer.allowance * np.log(scorer.stand_ins**2) > cut
+    pairs, scores = pairs[may_pass], scores[may_pass]
     while len(joins := _mutual_best(pairs[scores > cut], scores[scores > cut])):
         for kept, gone in joins.tolist():
             members[kept] = sorted(members[kept] + members.pop(gone), key=turns.__getitem__)

@@ -29,7 +29,7 @@ class Crowd(NamedTuple):
 # A gallery learns from its own people where more of them are alike. A folder has no labels to learn from.
 GALLERY, FOLDER = Crowd("people", 0.01, 4), Crowd("faces", 0.05, 100)
 # Sets of faces must pass on average, which strangers do far more rarely than one pair does.
-ALBUM = Crowd("faces", 0.2, 4)
+ALBUM = Crowd("faces", 0.1, 10)
 
 
 def is_same(probability: Any, threshold: Any) -> Any:

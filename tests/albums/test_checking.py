@@ -10,7 +10,7 @@ from tests.support import in_this_process
 @pytest.fixture(scope="module")
 def planted(albums, tmp_path_factory):
     folder = tmp_path_factory.mktemp("planted")
-    return folder, plant(list(albums.values())[:12], folder, 3)
+    return folder, plant(list(albums.values())[1:13], folder, 3)
 
 
 def test_each_kind_of_mistake_is_found_and_nothing_else(planted, tmp_path):

@@ -14,6 +14,8 @@ def keys_of(points):
 
 
 class ByDistance(Scorer):
+    allowance = 0
+
     def __init__(self, points):
         self.vectors, self.stand_ins = points, len(points)
 
