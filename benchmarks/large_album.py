@@ -15,7 +15,7 @@ from hybrid_tf.cli.main import run_command
 from hybrid_tf.people.lfw import Lfw
 from hybrid_tf.threads import map_in_threads
 
-_TEMPLATES, _PEOPLE = 100_000, 400
+_TEMPLATES, _PEOPLE = 100_000, 300
 
 
 def _measure(albums: Sequence[Sequence[Path]]) -> float:

@@ -81,40 +81,49 @@ def link(scorer: Scorer, photos: Sequence[object], on_progress: Callable[[int], 
     if size < 2:
         return np.arange(size)
     cut, labels = scorer.cut(size), np.arange(size)
-    members = {row: [row] for row in range(size)}
-    stand_ins = np.full((size, scorer.stand_ins), -1)
+    shown_in = {row: {photos[row]} for row in range(size)}
+    stand_ins, sizes = np.full((size, scorer.stand_ins), -1), np.ones(size, int)
     stand_ins[:, 0] = labels
     # A random order, so that a set's first faces are a fair sample of it.
     turns = np.random.default_rng(0).permutation(size).tolist()
 
-    def scored(pairs: np.ndarray) -> np.ndarray:
-        sizes = (stand_ins[pairs] >= 0).sum(axis=2)
-        scores = scorer.sets(stand_ins, pairs) + scorer.allowance * np.log(sizes.prod(axis=1))
-        for row in np.flatnonzero(scores > cut):
-            small, large = sorted((members[each] for each in pairs[row]), key=len)
-            shared = {photos[x] for x in small}.intersection(photos[x] for x in large)
-            scores[row] -= _SAME_PHOTO * len(shared) / len(small)
-        return scores
+    def scored(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A union passes only where one of its parts nearly does, so the other pairs are dropped."""
+        means = scorer.sets(stand_ins, pairs)
+        may_pass = means + scorer.allowance * np.log(scorer.stand_ins**2) > cut
+        pairs, scores = pairs[may_pass], means[may_pass]
+        shared = np.array([len(shown_in[a] & shown_in[b]) for a, b in pairs.tolist()], float)
+        scores += scorer.allowance * np.log(sizes[pairs].clip(max=scorer.stand_ins).prod(axis=1))
+        return pairs, scores - _SAME_PHOTO * shared / sizes[pairs].min(axis=1)
 
-    scores = scored(pairs := scorer.nearest(scorer.vectors))
-    # Two sets that pass on average have two faces that do, so only such neighbours can lead to a join.
-    may_pass = scores + scorer.allowance * np.log(scorer.stand_ins**2) > cut
-    pairs, scores = pairs[may_pass], scores[may_pass]
-    while len(joins := _mutual_best(pairs[scores > cut], scores[scores > cut])):
+    pairs, scores = scored(scorer.nearest(scorer.vectors))
+    while len(joins := _joins(pairs[scores > cut], scores[scores > cut], sizes, scorer.stand_ins)):
+        moves, gained = np.arange(size), dict[int, set[object]]()
         for kept, gone in joins.tolist():
-            members[kept] = sorted(members[kept] + members.pop(gone), key=turns.__getitem__)
-            stand_ins[kept, : len(members[kept])] = members[kept][: scorer.stand_ins]
-        moves = np.arange(size)
-        moves[joins[:, 1]] = joins[:, 0]
+            if gained.setdefault(kept, set()).isdisjoint(shown_in[gone]):  # Or it must be scored again.
+                gained[kept] |= shown_in[gone]
+                shown_in[kept] |= shown_in.pop(gone)
+                both = sorted((x for x in stand_ins[[kept, gone]].flat if x >= 0), key=turns.__getitem__)
+                stand_ins[kept, : len(both)] = both[: scorer.stand_ins]
+                moves[gone], sizes[kept] = kept, sizes[kept] + sizes[gone]
+                on_progress(1)
         is_stale, labels = np.isin(pairs, joins).any(axis=1), moves[labels]
-        fresh = distinct_pairs(moves[pairs[is_stale]])
-        pairs, scores = np.vstack([pairs[~is_stale], fresh]), np.append(scores[~is_stale], scored(fresh))
-        on_progress(len(joins))
+        fresh, fresh_scores = scored(distinct_pairs(moves[pairs[is_stale]]))
+        pairs, scores = np.vstack([pairs[~is_stale], fresh]), np.append(scores[~is_stale], fresh_scores)
     return labels
 
 
-def _mutual_best(pairs: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """The pairs whose two sets have no better partner."""
-    pairs = pairs[np.argsort(-scores, kind="stable")]
-    _, firsts = np.unique(pairs.ravel(), return_index=True)
-    return pairs[np.bincount(firsts // 2, minlength=len(pairs)) == 2]
+def _joins(pairs: np.ndarray, scores: np.ndarray, sizes: np.ndarray, large: int) -> np.ndarray:
+    """Rows of a set and one that it takes in: its best partner, if that has no better one.
+
+    A `large` set is hardly changed by that, so it also takes all others whose best partner it is.
+    """
+    ends = pairs[np.argsort(-scores, kind="stable")].ravel()
+    sets, firsts = np.unique(ends, return_index=True)
+    best = np.full(len(sizes), -1)
+    best[sets] = partners = ends[firsts ^ 1]
+    gives_way = (sizes[sets] < sizes[partners]) | ((sizes[sets] == sizes[partners]) & (sets > partners))
+    is_taken = (best[partners] == sets) & gives_way
+    takers = partners[is_taken]
+    follows = np.isin(partners, takers[sizes[takers] >= large]) & ~is_taken & (best[partners] != sets)
+    return np.stack([partners, sets], axis=1)[np.r_[np.flatnonzero(is_taken), np.flatnonzero(follows)]]
