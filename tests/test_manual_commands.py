@@ -17,7 +17,7 @@ from tests.test_docs import PAGES
 
 # These have tests of their own: `serve`, buckets, other runners (whose lines go on) and embedders.
 NOT_RUN = re.compile(r"^serve|://BUCKET|\\$|\.onnx|runs/arcface|--embedder dlib")
-TAKE_A_MODEL = ("verify", "search", "evaluate", "calibrate", "export", "beam score")
+TAKE_A_MODEL = ("verify", "search", "evaluate", "calibrate", "export", "beam score", "group", "check")
 
 pytestmark = pytest.mark.slow
 
@@ -51,7 +51,7 @@ def files(own_people, own_data, small_lfw, tiny_model, tmp_path, monkeypatch):
         "A.jpg one.jpg PROBE": first,
         "B.jpg other.jpg": second,
         "stranger.jpg ann.jpg": stranger,
-        "people PEOPLE SOURCE GALLERY": own_people,
+        "people PEOPLE SOURCE GALLERY photos sorted": own_people,
         "DATA": own_data,
         "LFW_FOLDER": small_lfw,
     }.items():
@@ -71,6 +71,8 @@ def test_a_block_of_commands_runs(lines, files, short_recipes, built_data):
         (files / "data").symlink_to(built_data)
     for line in lines:
         words = shlex.split(line.replace("study NAME", "study filters"))
+        if line.startswith("group") and "--output" in words:
+            (files / "sorted").unlink()
         if line.startswith(TAKE_A_MODEL) and "--model" not in words:
             words += ["--model", "bundled"]
         if line.startswith("evaluate --pairs LFW_FOLDER") and "dlib_resnet" in words:
@@ -81,7 +83,7 @@ def test_a_block_of_commands_runs(lines, files, short_recipes, built_data):
             words += ["--", *IN_MEMORY]
         # A model of one region, or of three steps' training, may give either verdict.
         done = in_this_process(
-            *words, expect=(0, 1) if line.startswith(("verify", "search", "identify")) else 0
+            *words, expect=(0, 1) if line.startswith(("verify", "search", "identify", "check")) else 0
         )
         assert done.output, line
         shutil.rmtree(files / "DIR", ignore_errors=True)
