@@ -55,7 +55,7 @@ def main(
             answers = list(clients.map(ask, range(2 * len(photos))))
         outcomes = [answer.json()["photos"][0] for answer in answers[::2] if answer.ok]
         promised = Counter(each["person"] for each in outcomes if each["status"] == "enrolled")
-        lost = promised - Counter(GalleryFile(gallery).people())
+        lost = promised - Counter({each.name: each.photos for each in GalleryFile(gallery).people()})
     refusals = sum("no photo can be used" in answer.text for answer in answers if answer.status_code == 400)
     print(f"| enrollments refused for their photo, with status 400 | {refusals} of {len(photos):,} |")
     print(

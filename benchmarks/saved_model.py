@@ -45,9 +45,7 @@ def main(
         else:
             gaps.append([np.abs(theirs[x] - ours[x]).max() for x in ("probability", "boxes", "face_counts")])
     (probability, box, _), miscounted = np.max(gaps, axis=0), np.count_nonzero(np.array(gaps)[:, 2])
-    print(
-        f"Of {len(pairs):,} pairs, {len(gaps):,} have one status, and {miscounted} of those other face counts."
-    )
+    print(f"Of {len(pairs):,} pairs, {len(gaps):,} have one status, and {miscounted} of those other counts.")
     print(f"The largest differences are {probability:.4f} in probability, and {box:.1f} pixels in a box.")
 
 
