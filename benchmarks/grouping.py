@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -62,7 +62,7 @@ def main(
         "View 1's test people": sorted(set(lfw.splits(seed=0)["test"]) - TWICE_NAMED),
         "the look-alikes": [person for people in read_groups(lfw, lists).values() for person in people],
     }
-    methods = {
+    methods: dict[str, Callable[[Sequence[Path]], Sequence[Hashable]]] = {
         f"`{name}`": functools.partial(our_groups, Verifier.load(name), cache=cache)
         for name in ("dlib_resnet", "lfw_fast")
     }

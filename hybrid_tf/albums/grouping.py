@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from hybrid_tf.albums import sorted_folder
 from hybrid_tf.albums.folder_cache import FolderFaces, common_folder, open_folder
@@ -75,7 +76,7 @@ def group(
         groups = _groups(engine, folder, gallery)
         if output:
             sorted_folder.write(Path(output), folder, groups)
-        facts = {
+        facts: dict[int, Any] = {
             face: (number, *(who or (None, None)))
             for number, (who, faces) in enumerate(groups, 1)
             for face in faces

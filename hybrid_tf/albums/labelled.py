@@ -55,7 +55,7 @@ def from_photos(source: Path, engine: Engine, cache: Path) -> Iterator[Labelled]
 def from_gallery(gallery: Gallery) -> Labelled:
     """A face's number is its photo's id."""
     people, owners, unpictured = dict[str, list[Filed]](), dict[int, int](), 0
-    stored = functools.lru_cache(8)(lambda member: {x.id: x for x in gallery.file.stored_photos(member)})
+    stored = functools.lru_cache(8)(lambda member: {x.id or 0: x for x in gallery.file.stored_photos(member)})
     for member in gallery.file.members():
         for number, photo in stored(member.number).items():
             name = f"photo {number} ({photo.source})" if photo.source else f"photo {number}"
