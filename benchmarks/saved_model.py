@@ -16,6 +16,8 @@ from hybrid_tf.presets.names import BUNDLED_MODEL
 from hybrid_tf.runtime import start_tensorflow
 from hybrid_tf.server.embedded import EmbeddedModel
 
+_TOLERANCE = 0.01
+
 
 def main(
     lfw_folder: LfwFolder,
@@ -44,6 +46,8 @@ def main(
             print(*pair, f"{ours['status']}, and in the SavedModel {theirs['status'].decode()}")
         else:
             gaps.append([np.abs(theirs[x] - ours[x]).max() for x in ("probability", "boxes", "face_counts")])
+            if gaps[-1][0] > _TOLERANCE:
+                print(*pair, f"differ by {gaps[-1][0]:.4f}, and their boxes by {gaps[-1][1]:.1f}", flush=True)
     (probability, box, _), miscounted = np.max(gaps, axis=0), np.count_nonzero(np.array(gaps)[:, 2])
     print(f"Of {len(pairs):,} pairs, {len(gaps):,} have one status, and {miscounted} of those other counts.")
     print(f"The largest differences are {probability:.4f} in probability, and {box:.1f} pixels in a box.")

@@ -1,6 +1,7 @@
 """Commands that put people into a gallery."""
 
 import json
+import re
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
@@ -65,6 +66,11 @@ def enroll(
         raise HybridTFError(f"{gallery}: nobody was enrolled, because every photo was rejected")
     counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
     typer.echo(f"Photos: {counts}. The gallery's model is {verifier.name}.", err=True)
+    if unnamed := [name for name, _ in people if re.fullmatch(r"group \d+", name)]:
+        typer.echo(
+            f"People who still have a name such as {unnamed[0]}: {len(unnamed):,}. See hybrid-tf rename.",
+            err=True,
+        )
     if is_first and (advice := advice_on_gallery(verifier.name)):
         typer.echo(advice, err=True)
 
@@ -87,7 +93,9 @@ def albums_in(
 
     if name is not None:
         return {(checked_name(name), checked_id(person_id)): photos_in(sources)}, []
-    if len(sources) > 1 or person_id is not None:
+    if person_id is not None:
+        raise HybridTFError(f"--id {person_id}: give that person's --name too")
+    if len(sources) > 1:
         raise HybridTFError("give one folder or manifest of people, or one person's photos with --name NAME")
     collection, albums = read_people_to_enroll(sources[0]), Albums()
     for note in collection.notes:
@@ -129,6 +137,6 @@ def migrate(
         count = f"{each.missing} of {each.missing + each.moved}"
         print(f"{Who(each.name, each.id)}: {count} photos have no picture: {fate}")
     typer.echo(
-        f"{output} has {len(GalleryFile(output).people()):,} people. Its model is {verifier.name}.", err=True
+        f"People in {output}: {len(GalleryFile(output).people()):,}. Its model is {verifier.name}.", err=True
     )
     raise typer.Exit(1 if left else 0)

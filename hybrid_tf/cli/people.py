@@ -42,6 +42,8 @@ def people(
         return
     for each in listed:
         print(each.name, each.photos, *filter(None, [each.id]), sep="\t")
+    if any(each.id for each in listed):
+        typer.echo("The columns are the name, the number of photos and the id.", err=True)
     keeps = "keeps" if file.keeps_pictures else "does not keep"
     typer.echo(
         f"People: {len(listed):,}. The gallery's model is {file.model.name}. It {keeps} pictures.", err=True
@@ -79,10 +81,11 @@ def forget(
     gallery: GalleryPath,
     names: Annotated[list[str] | None, typer.Argument(metavar="NAME", help="Whom to erase.")] = None,
     ids: Annotated[
-        list[str] | None, typer.Option("--id", metavar="ID", help="The same, by id. Repeatable.")
+        list[str] | None,
+        typer.Option("--id", metavar="ID", help="Whom, by id; or which of the namesakes. Repeatable."),
     ] = None,
     photos: Annotated[
-        list[int] | None,
+        list[str] | None,
         typer.Option("--photo", metavar="ID", help="Instead, erase just this photo. Repeatable."),
     ] = None,
 ) -> None:
@@ -90,15 +93,15 @@ def forget(
 
     Example: hybrid-tf forget club.db "Ann Lee"
     """
-    file, whom = GalleryFile(gallery), [*map(Who, names or ()), *(Who(id=each) for each in ids or ())]
-    if bool(whom) == bool(photos):
+    file = GalleryFile(gallery)
+    if bool(names or ids) == bool(photos):
         raise HybridTFError("give either people (forget GALLERY NAME) or photos (forget GALLERY --photo ID)")
     if photos:
         emptied = file.forget_photos(photos)
-        typer.echo(f"Forgot photo {', '.join(map(str, photos))}.", err=True)
+        typer.echo(f"Forgot photo {', '.join(photos)}.", err=True)
         whom = [each.who for each in emptied]
     else:
-        file.forget(whom)
+        whom = [each.who for each in file.forget(names or [], ids or [])]
     if whom:
         typer.echo(
             f"Forgot {', '.join(map(str, whom))}{', who had no other photo' if photos else ''}.", err=True
@@ -119,5 +122,5 @@ def rename(
 
     Example: hybrid-tf rename club.db Anne "Ann Lee" --merge
     """
-    GalleryFile(gallery).rename(Who(old, person_id), new, merge, into)
-    typer.echo(f"{old} is now {new}.", err=True)
+    other = GalleryFile(gallery).rename(Who(old, person_id), new, merge, into)
+    typer.echo(f"{old} is merged into {other.who}." if other else f"{old} is now {new}.", err=True)

@@ -54,9 +54,11 @@ def group(
         person, example = examples[number]
         print(f"{person or f'group {number}'}: {sizes[number]:,} faces, such as in {example}")
     ungrouped = sizes.pop(None, 0)
-    _say(f"Groups: {len(sizes):,}. Faces in none: {ungrouped:,}. Photos that could not be read: {unread:,}.")
+    _say(f"Groups: {len(sizes):,}. Unreadable photos: {unread:,}.")
+    _say(f"Faces in no group, because they are poor or match no other: {ungrouped:,}.")
     if output:
         _say(f"Look through {output / 'index.html'}, and rename each folder after its person.")
+        _say(f"{output / 'photos.csv'} says which photo shows whom.")
     if verifier.name == DEFAULT_PRESET and not gallery:
         _say(f"--model {DLIB_MODEL.name} groups far more faces, with fewer mistakes.")
 

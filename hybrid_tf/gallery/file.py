@@ -1,5 +1,6 @@
 """A gallery's people and photos, read and changed without its model. Every call is one transaction."""
 
+import itertools
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
@@ -147,15 +148,20 @@ class GalleryFile(Database):
             _record_change(database, [number], people_added=not member)
         return ids
 
-    def forget(self, people: Iterable[Who]) -> None:
-        """Forgets all of them or, where one is not enrolled, none."""
+    def forget(self, names: Sequence[str], ids: Sequence[str]) -> list[Member]:
+        """All of them or, where one is not enrolled, none. An id beside a name says which is meant."""
+        if names and ids and len(names) != len(ids):
+            raise HybridTFError("give names, or ids, or one id for each name; nobody was forgotten")
+        people = [Who(name or "", given_id) for name, given_id in itertools.zip_longest(names, ids)]
         with self.transaction(writes=True) as database:
-            numbers = {_enrolled(database, who, ", so nobody was forgotten").number for who in people}
+            members = [_enrolled(database, who, ", so nobody was forgotten") for who in people]
+            numbers = {member.number for member in members}
             database.executemany("DELETE FROM photos WHERE member = ?", zip(numbers))
             _record_change(database, numbers)
         self.erase_traces()
+        return members
 
-    def forget_photos(self, ids: Iterable[int]) -> list[Member]:
+    def forget_photos(self, ids: Iterable[int | str]) -> list[Member]:
         """All of them or none. Returns those whose last photo went, who are forgotten too."""
         with self.transaction(writes=True) as database:
             numbers = set()
@@ -163,7 +169,8 @@ class GalleryFile(Database):
                 is_number = str(each).isascii() and str(each).isdecimal() and int(each) <= _MAX_ID
                 if not (row := is_number and next(rows(database, "photos", "WHERE id = ?", int(each)), None)):
                     raise NotEnrolledError(
-                        f"photo {each!r}: is not enrolled, so none was forgotten; check the person's photos"
+                        f"photo {each!r}: is not enrolled, so none was forgotten; "
+                        "list the person's photos to see their ids"
                     )
                 numbers.add(row[1])
                 database.execute("DELETE FROM photos WHERE id = ?", row[:1])
@@ -175,8 +182,8 @@ class GalleryFile(Database):
         self.erase_traces()
         return emptied
 
-    def rename(self, who: Who, name: str, merge: bool, into: str | None = None) -> None:
-        """Someone with an id may share a name. `into` is the id of the person to merge with."""
+    def rename(self, who: Who, name: str, merge: bool, into: str | None = None) -> Member | None:
+        """Returns whom they were merged with, if anyone. `into` is that person's id."""
         with self.transaction(writes=True) as database:
             old, target = _enrolled(database, who), Who(name := checked_name(name), into)
             if merge and (into is not None or person_key(name) != old.key):
@@ -195,6 +202,7 @@ class GalleryFile(Database):
                 database.execute(query, (person_key(name), name, old.number))
             _record_change(database, [old.number, *([new.number] if new else [])])
         self.erase_traces()
+        return None if new == old else new
 
     def read_changes(
         self,
@@ -259,9 +267,11 @@ def _found(database: sqlite3.Connection, who: Who) -> Member | None:
 
 
 def _enrolled(database: sqlite3.Connection, who: Who, consequence: str = "") -> Member:
-    if member := _found(database, who):
-        return member
-    raise NotEnrolledError(f"{who}: is not enrolled{consequence}; check the list of people")
+    if not (member := _found(database, who)):
+        raise NotEnrolledError(f"{who}: is not enrolled{consequence}; check the list of people")
+    if who.name and person_key(_storable(who.name)) != member.key:
+        raise NotEnrolledError(f"{who}: that id is {member.name}'s{consequence}; check the name and the id")
+    return member
 
 
 def _photos_of(database: sqlite3.Connection, number: int) -> list[StoredPhoto]:

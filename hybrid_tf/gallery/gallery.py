@@ -39,7 +39,7 @@ class Identifications(NamedTuple):
 class Gallery:
     """People and their templates, in one SQLite file that only its owner can read. Threads may share it.
 
-    Where a method takes a name, `id=` may stand in its place.
+    Where a method takes a name, `id=` says which of several namesakes is meant. The name may then be empty.
 
     >>> with Gallery.open("club.db", verifier) as gallery:
     ...     _ = gallery.enroll("Eileen Collins", ["collins.png"])
@@ -281,15 +281,13 @@ class Gallery:
         self._index.save()
 
     def forget(self, *names: str, ids: Iterable[str] = ()) -> None:
-        """Erases people's names, templates and pictures from the file's bytes.
+        """Erases people's names, templates and pictures from the file's bytes, by name, by id or by both.
 
         >>> Gallery.open("club.db", verifier).forget("Ann")
         Traceback (most recent call last):
         hybrid_tf.errors.NotEnrolledError: Ann: is not enrolled, so nobody was forgotten; ...
         """
-        self.file.forget(
-            [*map(Who, names), *(Who(id=each) for each in ([ids] if isinstance(ids, str) else ids))]
-        )
+        self.file.forget(names, [ids] if isinstance(ids, str) else list(ids))
         self._index.refresh()
 
     def forget_photos(self, *ids: int) -> None:

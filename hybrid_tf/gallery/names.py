@@ -12,7 +12,7 @@ _BLANK = "\u115f\u1160\u2800\u3164\uffa0_"
 
 
 class Who(NamedTuple):
-    """Someone, as a caller refers to them. An `id` alone decides, and must match exactly."""
+    """Someone, as a caller refers to them. An `id` must match exactly, and then the name may be empty."""
 
     name: str = ""
     id: str | None = None

@@ -112,7 +112,8 @@ def read_folders(source: Path, may_be_one_person: bool = False) -> Collection:
             top = top.parent
         elif is_flat or top != source.absolute():
             raise HybridTFError(
-                f"{top}: holds photos that are in no person's folder; if all are of one, add --name NAME"
+                f"{top}: holds photos that are in no person's folder; sort them with hybrid-tf group, "
+                "or if all are of one person, enroll them with --name NAME"
             )
     entries: list[LabelledPhoto | Reject] = []
     for path in paths:

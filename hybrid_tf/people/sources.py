@@ -25,5 +25,5 @@ def read_people_to_enroll(source: Path) -> Collection:
     if source.is_dir() and not is_celeba(source):
         return read_folders(source, may_be_one_person=True)
     if has_photo_suffix(source.name):
-        raise HybridTFError(f"{source}: is a photo; say whom it shows with --name NAME")
+        raise HybridTFError(f"{source}: is a photo; give a folder of people, or enroll it with --name NAME")
     return read_collection(source)

@@ -105,7 +105,7 @@ def gallery_routes(gallery: Gallery, model: str, pair_threshold: float, queue: W
     @routes.delete("/people", status_code=204)
     async def forget(name: str = "", id: str | None = None) -> None:
         """Erases a person from the gallery's file."""
-        gallery.forget(name) if id is None else gallery.forget(ids=[id])
+        gallery.forget(name, ids=[] if id is None else [id])
 
     @routes.get("/photos")
     async def photos_of(name: str = "", id: str | None = None) -> Photos:

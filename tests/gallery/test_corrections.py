@@ -59,7 +59,15 @@ def test_exact_ids_keep_namesakes_apart(gallery, templates):
         gallery.forget("Jo Lee")
     assert "is Jo Lee's" in gallery.enroll("Bo", people["aB3x_9"][2], id="aB3x_9")[0].reason
     assert [gallery.verify("", people["aB3x_9"][2], id=key).same for key in people] == [True, False]
-    gallery.forget(ids=["Ab3X 9"])
+    for wrong in (
+        lambda: gallery.forget("Bo", ids=["Ab3X 9"]),
+        lambda: gallery.rename("Bo", "Cy", id="Ab3X 9"),
+        lambda: gallery.photos("Bo", id="Ab3X 9"),
+        lambda: gallery.verify("Bo", people["Ab3X 9"][2], id="Ab3X 9"),
+    ):
+        with pytest.raises(NotEnrolledError, match="that id is Jo Lee's"):
+            wrong()
+    gallery.forget("Jo Lee", ids=["Ab3X 9"])
     assert gallery.members() == [("Jo Lee", "aB3x_9", 2)]
 
 

@@ -176,7 +176,7 @@ def test_the_commands(dlib_verifier, albums, portraits, tmp_path):
     shutil.copytree(anns[0].parent, tmp_path / "people" / ann, ignore=shutil.ignore_patterns("*3.jpg"))
     shutil.copy(portraits / "wall.png", tmp_path / "people" / ann)
     assert "no such gallery" in refusal("identify", club, anns[0])
-    assert "add --name NAME" in refusal("enroll", club, tmp_path / "people" / ann) and not club.exists()
+    assert "with --name NAME" in refusal("enroll", club, tmp_path / "people" / ann) and not club.exists()
     done = in_this_process("enroll", club, tmp_path / "people", "--model", "dlib_resnet")
     assert done.stdout.startswith(f"{tmp_path}/people/{ann}/wall.png: rejected: no face found")
     (tmp_path / "list.csv").write_text(f"person;path\n{bob};{bobs[0]}\n")
