@@ -4,6 +4,7 @@ Inputs are [B, H, W, 3] pixels from 0 to 255. Offsets move a box's (x1, y1, x2, 
 engine runs these functions as graphs, and the SavedModel holds them.
 """
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -53,13 +54,13 @@ def p_net(weights: Weights, pixels: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """Offsets [B, Y, X, 4] and confidence [B, Y, X] of every 12×12 window, at a stride of 2."""
     layers = _in_order(weights, "pnet")
     maps = _feature_maps(pixels, layers, [(2, "SAME"), None, None])
-    # Both heads as one convolution. A softmax of two is the sigmoid of their difference.
+    # Both heads as one convolution. The log-odds of a softmax of two are their difference.
     heads = [
         tf.concat([a, b[..., 1:] - b[..., :1]], -1)
         for a, b in zip([next(layers), next(layers)], layers, strict=True)
     ]
     outputs = _convolve(maps, iter(heads))
-    return outputs[..., :4], tf.sigmoid(outputs[..., 4])
+    return outputs[..., :4], outputs[..., 4]
 
 
 def r_net(weights: Weights, pixels: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -79,9 +80,12 @@ def o_net(weights: Weights, pixels: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf
 
 
 def propose(weights: Weights, level: tf.Tensor, most: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """The candidate boxes in one level [H, W, 3] of an image pyramid, and their confidence."""
+    """The candidate boxes in one level [H, W, 3] of an image pyramid, and their log-odds.
+
+    As probabilities the surest would tie near 1, and each runtime's rounding would pick another.
+    """
     offsets, scores = (output[0] for output in p_net(weights, level[None]))
-    hits = tf.where(scores > settings.P_NET_THRESHOLD)
+    hits = tf.where(scores > math.log(settings.P_NET_THRESHOLD / (1 - settings.P_NET_THRESHOLD)))
     corners = 2.0 * tf.gather(tf.cast(hits, tf.float32), [1, 0], axis=1)
     windows = tf.concat([corners, corners + settings.P_NET_WINDOW], 1)
     boxes, scores = moved(windows, tf.gather_nd(offsets, hits)), tf.gather_nd(scores, hits)
