@@ -73,7 +73,7 @@ def test_a_block_of_commands_runs(lines, files, short_recipes, built_data):
         words = shlex.split(line.replace("study NAME", "study filters"))
         if line.startswith("group") and "--output" in words:
             (files / "sorted").unlink()
-        if line.startswith(TAKE_A_MODEL) and "--model" not in words:
+        if line.startswith(TAKE_A_MODEL) and not {"--model", "--gallery"} & set(words):
             words += ["--model", "bundled"]
         if line.startswith("evaluate --pairs LFW_FOLDER") and "dlib_resnet" in words:
             words += ["--allow-seen"]  # The small LFW's lists name some of the real one's training people.
