@@ -13,15 +13,17 @@ BACKDROP = 128
 BIT_DEPTHS = (8, 10, 12, 14, 16)
 
 _STRIP_PIXELS = 200_000
+# By orientation: the turn to upright, and whether the upright top is the stored bottom or right.
 _TO_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
+    2: (Image.Transpose.FLIP_LEFT_RIGHT, False),
+    3: (Image.Transpose.ROTATE_180, True),
+    4: (Image.Transpose.FLIP_TOP_BOTTOM, True),
+    5: (Image.Transpose.TRANSPOSE, False),
+    6: (Image.Transpose.ROTATE_270, False),
+    7: (Image.Transpose.TRANSVERSE, True),
+    8: (Image.Transpose.ROTATE_90, True),
 }
+_FIRST_ON_ITS_SIDE = 5
 # Pillow keeps only the high byte of 16-bit colour. Told the opposite byte order, it keeps the low one.
 _OPPOSITE_ORDER = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
 _LOW_BYTE_MODES = {
@@ -48,11 +50,11 @@ def file_pixels(open_image: Callable[[], Image.Image]) -> np.ndarray:
 
 
 def image_pixels(image: Image.Image) -> np.ndarray:
-    image = _upright(image)
     if image.mode.startswith("I"):
+        image = _upright(image)
         # Pillow's own conversion clips 16-bit grey at 255, which leaves a white picture.
         return array_pixels(_with_alpha(np.atleast_3d(np.asarray(image).clip(0)), image))
-    return _visible_rgb(image)
+    return _visible_rgb(image, _orientation(image))
 
 
 def array_pixels(samples: np.ndarray) -> np.ndarray:
@@ -92,23 +94,33 @@ def _with_alpha(samples: np.ndarray, image: Image.Image) -> np.ndarray:
     return np.concatenate([samples, opaque * np.uint16(0xFFFF)], axis=2)
 
 
-def _upright(image: Image.Image) -> Image.Image:
+def _orientation(image: Image.Image) -> int:
     """Not by `ImageOps.exif_transpose`, which writes the other tags back and fails on a mistyped one."""
     image.load()
-    turn = None
+    orientation = 1
     with contextlib.suppress(Exception):  # Damaged metadata does the pixels no harm.
-        turn = _TO_UPRIGHT.get(int(image.getexif().get(ExifTags.Base.Orientation, 1)))
+        orientation = int(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return orientation if orientation in _TO_UPRIGHT else 1
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    turn, _ = _TO_UPRIGHT.get(_orientation(image), (None, False))
     return image if turn is None else image.transpose(turn)
 
 
-def _visible_rgb(image: Image.Image) -> np.ndarray:
-    """Converts in strips, which stay in the cache. Pillow would copy a large photo whole, twice."""
-    pixels = np.empty((image.height, image.width, 3), np.uint8)
-    rows = max(1, _STRIP_PIXELS // image.width)
-    for top in range(0, image.height, rows):
-        strip = image.crop((0, top, image.width, min(top + rows, image.height)))
+def _visible_rgb(image: Image.Image, orientation: int = 1) -> np.ndarray:
+    """Turns and converts in strips, which stay in the cache. Pillow would copy a large photo whole, thrice."""
+    turn, is_reversed = _TO_UPRIGHT.get(orientation, (None, False))
+    is_on_side = orientation >= _FIRST_ON_ITS_SIDE
+    height, width = image.size if is_on_side else image.size[::-1]
+    pixels, rows = np.empty((height, width, 3), np.uint8), max(1, _STRIP_PIXELS // width)
+    for top in range(0, height, rows):
+        bottom = min(top + rows, height)
+        start, stop = (height - bottom, height - top) if is_reversed else (top, bottom)
+        strip = image.crop((start, 0, stop, width) if is_on_side else (0, start, width, stop))
+        strip = strip if turn is None else strip.transpose(turn)
         if image.has_transparency_data:
             cut_out, strip = strip.convert("RGBA"), Image.new("RGB", strip.size, (BACKDROP,) * 3)
             strip.paste(cut_out, mask=cut_out)
-        pixels[top : top + rows] = np.asarray(strip if strip.mode == "RGB" else strip.convert("RGB"))
+        pixels[top:bottom] = np.asarray(strip if strip.mode == "RGB" else strip.convert("RGB"))
     return pixels

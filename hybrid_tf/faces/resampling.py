@@ -11,7 +11,7 @@ import numpy as np
 
 # Shrinking multiplies by a banded matrix, this many results at a time. Larger products would wake the
 # threads of NumPy's BLAS, which then spin on the cores that ours need.
-_BAND, _STRIP = 8, 128
+_BAND, _STRIP, _BANDS_AT_ONCE = 8, 1_536, 8
 
 
 def as_planes(photo: np.ndarray) -> np.ndarray:
@@ -40,8 +40,9 @@ def shrink(image: np.ndarray, factor: Any) -> tuple[np.ndarray, np.ndarray]:
     (width, height), factors = map(int, size), size / extent(image)
     if (height, width) == image.shape[1:]:
         return np.ascontiguousarray(image, np.float32), factors
-    columns = _photo_columns(image, height) if image.dtype == np.uint8 else _columns(image, height)
-    return np.ascontiguousarray(_columns(columns, width)), factors
+    if image.dtype == np.uint8:
+        return _shrunk_photo(image.transpose(1, 2, 0), width, height), factors
+    return np.ascontiguousarray(_columns(_columns(image, height), width)), factors
 
 
 def _columns(planes: np.ndarray, size: int) -> np.ndarray:
@@ -53,14 +54,20 @@ def _columns(planes: np.ndarray, size: int) -> np.ndarray:
     return out.reshape(*out.shape[:2], -1)[..., :size]
 
 
-def _photo_columns(planes: np.ndarray, size: int) -> np.ndarray:
-    """As `_columns`, for a photo whose three colours lie together. It holds only a strip as floats."""
-    (rows, bands), photo = _bands(planes.shape[1], size), planes.transpose(1, 2, 0)
-    out = np.empty((photo[0].size, *bands.shape[::2]), np.float32)
-    for left in range(0, photo.shape[1], _STRIP):
-        strip = photo[:, left : left + _STRIP][rows].astype(np.float32).reshape(*rows.shape, -1)
-        np.matmul(strip.mT, bands, out=out[3 * left : 3 * (left + _STRIP)].swapaxes(0, 1))
-    return out.reshape(photo.shape[1], 3, -1).swapaxes(0, 1)[..., :size]
+def _shrunk_photo(photo: np.ndarray, width: int, height: int) -> np.ndarray:
+    """For a photo [H, W, 3]. It goes down the rows once, and holds only a few of them as floats."""
+    (rows, bands), parts = _bands(len(photo), height), []
+    for first in range(0, len(bands), _BANDS_AT_ONCE):
+        some = slice(first, first + _BANDS_AT_ONCE)
+        shrunk = np.empty((len(bands[some]), bands.shape[2], photo[0].size), np.float32)
+        for read, band, out in zip(rows[some], bands[some], shrunk, strict=True):
+            samples = photo[read[0] : read[-1] + 1].reshape(len(read), -1)
+            for left in range(0, samples.shape[1], _STRIP):
+                strip = np.s_[:, left : left + _STRIP]
+                np.matmul(band.T, samples[strip].astype(np.float32), out=out[strip])
+        by_column = np.ascontiguousarray(shrunk.transpose(2, 0, 1)).reshape(1, photo.shape[1], -1)
+        parts.append(_columns(by_column, width).reshape(3, -1, width))
+    return np.ascontiguousarray(np.concatenate(parts, axis=1)[:, :height])
 
 
 @functools.lru_cache(maxsize=128)
