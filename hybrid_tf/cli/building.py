@@ -190,7 +190,9 @@ def train(
         kept = "kept" if any(validation["fine_tuning_epoch_kept"]) else "did not keep"
         _say(f"Validation {kept} the fine-tuned weights.")
     _say("To judge the model, run hybrid-tf evaluate.")
-    if not info.calibration:
+    if not (info.calibration or run.recipe.calibration_pairs):
+        _say("This recipe places no thresholds, so --far needs hybrid-tf calibrate on 10 more people.")
+    elif not info.calibration:
         _say("DATA is too small for thresholds, so --far needs hybrid-tf calibrate on 10 more people.")
     print(run.model_folder)
 

@@ -68,7 +68,7 @@ Devices = Annotated[
         help="How many GPUs to train on (by default all). Without a GPU, how many logical CPUs.",
     ),
 ]
-RECIPE_HELP = "A TOML file, or a built-in recipe such as fast, paper or smoke."
+RECIPE_HELP = "A TOML file, or a built-in recipe such as fast, convnet-rbm or smoke."
 RecipeName = Annotated[str, typer.Option(metavar="NAME|FILE", help=RECIPE_HELP)]
 GalleryPath = Annotated[Path, typer.Argument(metavar="GALLERY", help="The gallery's file, such as club.db.")]
 PersonId = Annotated[

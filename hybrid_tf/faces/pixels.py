@@ -109,7 +109,7 @@ def _upright(image: Image.Image) -> Image.Image:
 
 
 def _visible_rgb(image: Image.Image, orientation: int = 1) -> np.ndarray:
-    """Turns and converts in strips, which stay in the cache. Pillow would copy a large photo whole, thrice."""
+    """Turns and converts in strips, which stay in the cache. Pillow would copy a large photo thrice."""
     turn, is_reversed = _TO_UPRIGHT.get(orientation, (None, False))
     is_on_side = orientation >= _FIRST_ON_ITS_SIDE
     height, width = image.size if is_on_side else image.size[::-1]

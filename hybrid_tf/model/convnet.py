@@ -39,7 +39,7 @@ class ConvNet(keras.Model):
         # A config holds the structure as plain dictionaries.
         self.structure: Structure = _STRUCTURE.validate_python(structure)
         self.crop_shape, self._initializer, self._tuned = tuple(crop_shape), initializer, tuned
-        self.steps = _layers(self.structure, crop_shape, initializer, tuned)
+        self.steps = layers_of(self.structure, crop_shape, initializer, tuned)
         self.build((None, *crop_shape[:2], 2 * crop_shape[2]))
 
     def build(self, input_shape: tuple[Any, ...]) -> None:
@@ -83,7 +83,7 @@ def copy_weights(sources: list[keras.Layer], targets: list[keras.Layer]) -> None
         target.set_weights(source.get_weights())
 
 
-def _layers(
+def layers_of(
     structure: Structure, crop_shape: tuple[int, int, int], initializer: str, tuned: bool
 ) -> list[keras.Layer]:
     height, width, _ = crop_shape

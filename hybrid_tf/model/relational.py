@@ -47,13 +47,17 @@ class RelationalFeatures(Part, keras.Layer):
         features = ops.reshape(ops.concatenate(by_mode, axis=0), (regions, modes, -1, width))
         return ops.transpose(features, (2, 0, 1, 3))
 
-    def region_outputs(self, features: Any) -> Any:
-        """The output neurons' answers [B, R, 8] to these features, from -1 (different) to 1 (same)."""
-        neurons = [
+    def output_neurons(self) -> list[keras.Layer]:
+        """Each region's."""
+        return [
             convnet.steps[-1]
             for network, convnet in zip(self.architecture.networks, self.convnets, strict=True)
             for _ in network.regions
         ]
+
+    def region_outputs(self, features: Any) -> Any:
+        """The output neurons' answers [B, R, 8] to these features, from -1 (different) to 1 (same)."""
+        neurons = self.output_neurons()
         kernels = ops.transpose(ops.stack([neuron.kernel.value for neuron in neurons]), (0, 2, 1))
         drive = ops.sum(ops.cast(features, "float32") * kernels, axis=3)
         return ops.tanh(drive + ops.stack([neuron.bias.value for neuron in neurons]))

@@ -20,6 +20,7 @@ _MIN_WITH_A_TEST_SPLIT = 10
 _TEST_SHARE, _MAX_TEST_PEOPLE = 0.2, 500
 # Fewer give too few distinct strangers to place a threshold for everyone else.
 MIN_CALIBRATION_PEOPLE = 10
+_PHOTOS_COUNTED_IN_ALBUMS = 20
 
 
 class Pairs(NamedTuple):
@@ -140,6 +141,27 @@ def draw_pairs(people: Sequence[str] | np.ndarray, count: int, rng: np.random.Ge
     within_run = start + (a - start + rng.integers(1, np.maximum(size, 2))) % size
     beyond_run = (start + size + rng.integers(len(order) - size)) % len(order)
     return Pairs(order[a], order[np.where(same, within_run, beyond_run)], same)
+
+
+def draw_albums(
+    people: np.ndarray, photos: np.ndarray, shape: tuple[int, int], rng: np.random.Generator
+) -> np.ndarray:
+    """Rows of faces of one person each. Face i is a copy of `photos[i]`, and all have as many copies.
+
+    A row's later faces are of other photos than its first. Nobody is drawn more often than a person with
+    20 photos.
+    """
+    order = np.lexsort((photos, people))
+    _, sizes = np.unique(people, return_counts=True)
+    copies = len(photos) // len(np.unique(photos))
+    starts, counts = np.cumsum(sizes) - sizes, sizes // copies
+    chances = np.minimum(counts, _PHOTOS_COUNTED_IN_ALBUMS) * (counts > 1)
+    if len(counts) < 2 or not chances.any():
+        raise HybridTFError("pairs need two people, and two photos of one of them; add more photos")
+    person = rng.choice(len(counts), (shape[0], 1), p=chances / chances.sum())
+    onward = rng.integers(1, counts[person], size=shape) * (np.arange(shape[1]) > 0)
+    photo = (rng.integers(counts[person]) + onward) % counts[person]
+    return order[starts[person] + photo * copies + rng.integers(copies, size=shape)]
 
 
 def draw_strangers(people: np.ndarray, most: int, rng: np.random.Generator) -> Pairs:

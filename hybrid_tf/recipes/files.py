@@ -33,7 +33,7 @@ def read_recipe(source: str | os.PathLike[str]) -> Recipe:
     settings = {key: None if key in _TABLES and value is False else value for key, value in settings.items()}
     try:
         recipe = RECIPE.validate_json(json.dumps(settings, default=str), strict=True)
-        _ = recipe.architecture
+        recipe.check()
     except ValidationError as error:
         raise HybridTFError(f"{path}: {_first_fault(error)}") from None
     except ValueError as error:

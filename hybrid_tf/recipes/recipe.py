@@ -51,7 +51,7 @@ class Schedule:
     epochs: PositiveInt
     pairs: PairCount
     batch_size: PositiveInt
-    optimizer: Literal["sgd", "adam"]
+    optimizer: Literal["sgd", "adam", "muon"]
     learning_rate: NonNegativeFloat
     decay: Annotated[float, Field(gt=0, le=1)] | Literal["cosine"]
     weight_decay: NonNegativeFloat = 0.0
@@ -66,7 +66,7 @@ class Augmentation:
     """
 
     clean_copies: PositiveInt
-    poor_copies: PositiveInt
+    poor_copies: NonNegativeInt
     convnet_share: Share
     rbm_share: Share
     genuine_share: Share
@@ -155,6 +155,40 @@ class Recipe:
     convnet_loss: Annotated[
         Literal["squared", "logistic"], _about("The loss of stage 1. The paper's is squared.")
     ] = "squared"
+    siamese: Annotated[
+        Schedule | None,
+        _about("Stage 1 in place of convnet: each ConvNet as two equal halves, one for each face; or false."),
+    ] = None
+    coordination: Annotated[
+        Schedule | None, _about("After a Siamese stage 1: fitting the ConvNets to each other; or false.")
+    ] = None
+    started_rbm: Annotated[
+        Schedule | None,
+        _about("Stage 2 in place of rbm: the RBMs start as the vote of Siamese ConvNets; or false."),
+    ] = None
+    rbm_people: Annotated[
+        Share, _about("The share of the rbm people that stages 2 and 3 keep. Stage 1 gets the others.", gt=0)
+    ] = 1.0
+
+    def check(self) -> None:
+        """Raises a ValueError where settings contradict each other."""
+        _ = self.architecture
+        if self.siamese and (self.structure != "S0" or self.warm_start or not self.coordination):
+            raise ValueError('siamese needs structure = "S0", warm_start = false, and coordination')
+        if (
+            (mix := self.augmentation)
+            and not mix.poor_copies
+            and (mix.convnet_share or mix.rbm_share or self.identity)
+        ):
+            raise ValueError("augmentation.poor_copies = 0 needs shares of 0, and no identity signal")
+        if self.started_rbm and (self.identity or not (self.siamese and self.feature_pool)):
+            raise ValueError("started_rbm needs siamese and feature_pool, and no identity signal")
+        if self.rbm_people < 1 and not self.augmentation:
+            raise ValueError("rbm_people under 1 needs augmentation")
+
+    @property
+    def stage_2(self) -> Schedule:
+        return self.started_rbm or self.rbm
 
     @property
     def architecture(self) -> Architecture:
@@ -218,6 +252,7 @@ class Recipe:
             "joint",
             "calibration_pairs",
             "augmentation",
+            "rbm_people",
         )
         # The parent's RBMs expect their features on its scale.
         sizes = self.feature_pool or parent.feature_pool
@@ -230,4 +265,12 @@ class Recipe:
         if self.augmentation and parent.augmentation:  # Adapting must not lower the parent's guard.
             share = min(self.augmentation.genuine_share, parent.augmentation.genuine_share)
             own["augmentation"] = replace(self.augmentation, genuine_share=share)
-        return replace(parent, warm_start=None, batch_normalisation=False, feature_pool=pool, **own)
+        return replace(
+            parent,
+            warm_start=None,
+            siamese=None,
+            started_rbm=None,
+            batch_normalisation=False,
+            feature_pool=pool,
+            **own,
+        )

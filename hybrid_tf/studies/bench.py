@@ -68,7 +68,9 @@ class Bench:
 
     @property
     def relational(self) -> Run:
-        return self.run.without_identity()
+        """Its RBMs start at random, as the classifiers beside them do."""
+        run = self.run.without_identity()
+        return replace(run, recipe=replace(run.recipe, started_rbm=None))
 
     def claim_cache(self) -> None:
         """Refuses a cache that was made with other training people, and test people who are among those."""

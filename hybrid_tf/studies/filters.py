@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from hybrid_tf.presets.architecture import Network
 from hybrid_tf.studies.bench import Bench
 from hybrid_tf.studies.findings import Cell, Claim, Findings
+from hybrid_tf.studies.trials import described, trained_on_stacked_pairs
 from hybrid_tf.training.convnet_stage import network_groups
 from hybrid_tf.training.crop_bank import CropBank
 from hybrid_tf.training.run import Run
@@ -58,31 +59,30 @@ def _crops(run: Run, network: Network) -> np.ndarray:
     return stacked[..., : network.crop_shape[2]].astype(np.float32)
 
 
-def _shares(by_place: dict[str, list[str]]) -> dict[str, np.ndarray]:
+def _shares(by_place: dict[object, list[str]]) -> dict[str, np.ndarray]:
     return {kind: np.array([[each.count(kind) / len(each) for each in by_place.values()]]) for kind in _PAPER}
 
 
 def study(bench: Bench) -> Findings:
-    starts = dict(_starting_pairs(bench.run))
-    trained: dict[str, list[str]] = {}
-    untrained: dict[str, list[str]] = {}
+    runs = trained_on_stacked_pairs(bench)
+    trained: dict[object, list[str]] = {}
+    untrained: dict[object, list[str]] = {}
     shown: dict[int, dict[str, np.ndarray]] = {}
-    for network, convnet in zip(bench.run.recipe.architecture.networks, bench.convnets.convnets, strict=True):
-        pairs, start, crops = (
-            filter_pairs(convnet.steps[0].kernel.numpy()),
-            starts[network.name],
-            _crops(bench.run, network),
-        )
-        trained.setdefault(network.place, []).extend(relations(pairs, crops))
-        untrained.setdefault(network.place, []).extend(relations(start, crops))
-        shown.setdefault(
-            network.crop_shape[2],
-            {network.name: pairs, f"{network.name}, what training added": pairs - start},
-        )
+    for run in runs:
+        starts, networks = dict(_starting_pairs(run)), run.recipe.architecture.networks
+        for network, convnet in zip(networks, bench.trained_convnets(run).convnets, strict=True):
+            pairs, start = filter_pairs(convnet.steps[0].kernel.numpy()), starts[network.name]
+            crops, group = _crops(run, network), (run.seed, network.place)
+            trained.setdefault(group, []).extend(relations(pairs, crops))
+            untrained.setdefault(group, []).extend(relations(start, crops))
+            shown.setdefault(
+                network.crop_shape[2],
+                {network.name: pairs, f"{network.name}, what training added": pairs - start},
+            )
     after, before = _shares(trained), _shares(untrained)
     return Findings(
         "filters",
-        f"The share of all first-layer filter pairs, with its error over {len(trained)} places. Both filters "
+        f"The share of all first-layer filter pairs of {described(runs)}. Both filters "
         f"of a pair answer the same validation faces. One stands alone at {_ALONE_RATIO} times the other's "
         f"response, and two add or subtract where the responses' cosine is beyond ±{_ALIKE_COSINE}. The "
         "paper's shares are of the 40 pairs that it shows, sorted by eye.",

@@ -21,6 +21,7 @@ from hybrid_tf.training.crop_bank import CropBank, DeviceCrops
 from hybrid_tf.training.devices import is_one_cpu
 from hybrid_tf.training.fitting import Advance, Fit, Objective
 from hybrid_tf.training.run import Run
+from hybrid_tf.training.siamese_stage import join_halves, train_half
 from hybrid_tf.training.trainee import Trainee
 from hybrid_tf.training.workers import train_side_by_side
 
@@ -74,6 +75,9 @@ class ConvNetTask:
         run, recipe, network = self.run, self.run.recipe, self.network
         keras.utils.clear_session()
         strategy = strategy or tf.distribute.get_strategy()
+        if recipe.siamese:
+            train_half(run, self.fit, network, strategy, advance)
+            return
         with strategy.scope():
             trainee = self.untrained()
         if self.warm_start:
@@ -118,7 +122,7 @@ def network_groups(run: Run) -> dict[str, list[ConvNetTask]]:
             grey = recipe.warm_start_of(network)
             name, fit = network.place, Fit(run.folder, f"warm_starts/{grey.place}", recipe.warm_start)
             warm = groups.setdefault(name, [ConvNetTask(run, fit, grey)])[0]
-        fit = Fit(run.folder, f"convnets/{network.name}", recipe.convnet)
+        fit = Fit(run.folder, f"convnets/{network.name}", recipe.siamese or recipe.convnet)
         groups.setdefault(name, []).append(ConvNetTask(run, fit, network, warm))
     return groups
 
@@ -144,10 +148,12 @@ def train_convnets(run: Run, strategy: tf.distribute.Strategy, model: Hybrid) ->
     train_groups(run, strategy, network_groups(run))
     tasks = {task.fit.name: task for group in network_groups(run).values() for task in group}
     ordered = [tasks[f"convnets/{network.name}"] for network in model.architecture.networks]
-    for index, task in enumerate(ordered):
-        trainee = task.trained()
-        for branch in model.convnets:
-            trainee.fold_into(branch.convnets[index])
+    if run.recipe.siamese and ordered:
+        join_halves(run, [task.fit for task in ordered], strategy, model.convnets)
+    else:
+        for index, trainee in enumerate(task.trained() for task in ordered):
+            for branch in model.convnets:
+                trainee.fold_into(branch.convnets[index])
     return [task.fit.history() for task in ordered]
 
 

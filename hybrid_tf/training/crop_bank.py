@@ -33,7 +33,7 @@ class CropBank:
     ) -> None:
         self._region_count = len(network.regions)
         names, mirrors = network.names_with_mirrors()
-        self._views = mode_views(mirrors)
+        self._views, self._mirrors = mode_views(mirrors), np.array(mirrors)
         normaliser = crop_normaliser(contrast)
 
         @tf.function(reduce_retracing=True, autograph=False)
@@ -72,11 +72,27 @@ class CropBank:
             chosen = np.where(side, b[:, None], a[:, None]) * self._rows_per_face + region
             if first_row is not None:
                 return np.stack([first_row + chosen, flipped], axis=2, dtype=np.int32), labels
-            crops = self.crops[chosen]
-            crops[flipped == 1] = crops[flipped == 1][:, :, ::-1]
+            crops = self._gathered(chosen, flipped)
             return np.concatenate([crops[:, 0], crops[:, 1]], axis=3), labels
 
         return Samples(len(rows), batch)
+
+    def albums(
+        self, faces: np.ndarray, people: np.ndarray, batch_size: int, rng: np.random.Generator
+    ) -> Samples:
+        """The crops [B, K, H, W, C] of `faces` [N, K], half of them flipped. Labels are the numbers `people`.
+
+        A batch shows one region, because a left and a right eye would be too easy to tell apart.
+        """
+        regions = np.arange(len(faces))[:, None] // batch_size % self._region_count
+        flipped = rng.integers(2, size=faces.shape)
+        chosen = faces * self._rows_per_face + np.where(flipped, self._mirrors[regions], regions)
+        return Samples(len(faces), lambda x: (self._gathered(chosen[x], flipped[x]), people[x, None]))
+
+    def _gathered(self, rows: np.ndarray, flipped: np.ndarray) -> np.ndarray:
+        crops = self.crops[rows]
+        crops[flipped == 1] = crops[flipped == 1][:, :, ::-1]
+        return crops
 
 
 class DeviceCrops(keras.Model):

@@ -3,6 +3,7 @@
 import keras
 
 from hybrid_tf.recipes.recipe import Schedule
+from hybrid_tf.training.muon import Muon
 
 
 def optimizer_for(schedule: Schedule, steps_per_epoch: int) -> keras.Optimizer:
@@ -13,7 +14,7 @@ def optimizer_for(schedule: Schedule, steps_per_epoch: int) -> keras.Optimizer:
         rate = schedules.ExponentialDecay(
             schedule.learning_rate, steps_per_epoch, schedule.decay, staircase=True
         )
-    kind = {"sgd": keras.optimizers.SGD, "adam": keras.optimizers.Adam}[schedule.optimizer]
+    kind = {"sgd": keras.optimizers.SGD, "adam": keras.optimizers.Adam, "muon": Muon}[schedule.optimizer]
     optimizer = kind(rate, weight_decay=schedule.weight_decay or None)
     optimizer.exclude_from_weight_decay(var_names=["bias", "beta"])
     return optimizer

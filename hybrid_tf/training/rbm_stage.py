@@ -21,6 +21,7 @@ from hybrid_tf.training.features import FeatureExtractor, standardisation
 from hybrid_tf.training.fitting import Fit, Objective
 from hybrid_tf.training.hard_pairs import hard_pairs
 from hybrid_tf.training.identity_stage import pair_comparer
+from hybrid_tf.training.rbm_start import start_from_vote
 from hybrid_tf.training.run import Run
 from hybrid_tf.verdict import EVEN_ODDS
 
@@ -80,21 +81,21 @@ class _Source:
         inputs = self._inputs("validation", pairs, stored=True)
         self.validation = feature_samples(inputs, pairs.same, np.arange(len(pairs.same)))
 
-        self._pool: tuple[dict[str, np.ndarray], np.ndarray] | None = None
+        self.pool: tuple[dict[str, np.ndarray], np.ndarray] | None = None
         self.standardisation: tuple[np.ndarray, np.ndarray] | None = None
         if pool := run.recipe.feature_pool:
             pairs = pool_pairs(run)
-            self._pool = self._inputs("rbm", pairs, stored=True), pairs.same
+            self.pool = self._inputs("rbm", pairs, stored=True), pairs.same
             if self._extractor:
                 deviation = pool.deviation_with_identity if model.identity else pool.deviation
-                self.standardisation = standardisation(self._pool[0]["features"], deviation)
+                self.standardisation = standardisation(self.pool[0]["features"], deviation)
             if pool.look_alikes and model.identity:
                 hard = hard_pairs(
                     run.split("rbm"), self._comparers["rbm"], pool.look_alikes, run.random("hard")
                 )
-                inputs, more = self._pool[0], self._inputs("rbm", hard, stored=True, name="hard")
+                inputs, more = self.pool[0], self._inputs("rbm", hard, stored=True, name="hard")
                 inputs = {key: np.concatenate([inputs[key], more[key]]) for key in inputs}
-                self._pool = inputs, np.concatenate([pairs.same, hard.same])
+                self.pool = inputs, np.concatenate([pairs.same, hard.same])
 
     def _inputs(self, split: str, pairs: Pairs, stored: bool, name: str = "") -> dict[str, np.ndarray]:
         inputs = {"identity": self._comparers[split](pairs)} if self._comparers else {}
@@ -105,9 +106,9 @@ class _Source:
         return inputs
 
     def samples(self, head: str, epoch: int) -> Samples:
-        run, count, rng = self._run, self._run.recipe.rbm.pairs, self._run.random(head, epoch)
-        if self._pool:
-            inputs, same = self._pool
+        run, count, rng = self._run, self._run.recipe.stage_2.pairs, self._run.random(head, epoch)
+        if self.pool:
+            inputs, same = self.pool
             resample = run.random(head, "resample").integers(len(same), size=len(same))
             samples = feature_samples(inputs, same, np.resize(rng.permutation(resample), count))
         else:
@@ -122,8 +123,9 @@ class _Source:
 def train_rbms(run: Run, strategy: tf.distribute.Strategy, model: Hybrid, top: Top = RBMS) -> list[History]:
     """Trains each of the model's RBMs alone, on its ConvNets and identity signal. Returns their histories."""
     recipe, parent = run.recipe, run.parent_model()
+    is_started = bool(parent or recipe.started_rbm)
     fits = [
-        Fit(run.folder, f"{top.prefix}rbms/{index}", recipe.rbm)
+        Fit(run.folder, f"{top.prefix}rbms/{index}", recipe.stage_2)
         for index in range(recipe.hybrids * recipe.heads)
     ]
     source = functools.cache(lambda: _Source(run, model))
@@ -140,8 +142,10 @@ def train_rbms(run: Run, strategy: tf.distribute.Strategy, model: Hybrid, top: T
                     copy_weights([parent.heads[hybrid].rbms[index]], alone.rbms)
                 if scaling := source().standardisation:
                     alone.standardise_by(*scaling)
+                if recipe.started_rbm and (pool := source().pool):
+                    start_from_vote(alone, model.convnets[0], pool[0]["features"], pool[1])
                 training: Callable[[int], Samples] = functools.partial(source().samples, fit.name)
-                fit.run(alone, VOTES_OBJECTIVE, training, source().validation, bar.advance, bool(parent))
+                fit.run(alone, VOTES_OBJECTIVE, training, source().validation, bar.advance, is_started)
                 bar.say(f"{fit.name}: {fit.history()}")
             fit.load_best(alone)
             copy_weights(alone.rbms, [model.heads[hybrid].rbms[index]])

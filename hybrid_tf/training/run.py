@@ -63,8 +63,9 @@ class Run:
 
     def without_identity(self) -> "Run":
         """In the same folder. Where it draws other pairs, their features are kept apart."""
-        features = "clean_features" if self.recipe.augmentation else self.features
-        return replace(self, recipe=self.recipe.without_identity(), features=features)
+        recipe = self.recipe.without_identity()
+        features = "clean_features" if recipe.augmentation and recipe != self.recipe else self.features
+        return replace(self, recipe=recipe, features=features)
 
     def parent_model(self) -> Hybrid | None:
         return _load_parent(self.parent) if self.parent else None
@@ -130,7 +131,7 @@ class Run:
 
     def split(self, name: str) -> Split:
         """A split as the stages see it. Those of the training people are augmented, if the recipe says so."""
-        return training_split(self.data, name, self.recipe.augmentation, self.seed)
+        return training_split(self.data, name, self.recipe.augmentation, self.seed, self.recipe.rbm_people)
 
     def cropper(self, name: str, regions: Sequence[Region]) -> Cropper:
         """For some of the ConvNets' regions of `split(name)`."""

@@ -34,12 +34,10 @@ class Trainee(keras.Model):
         for layer in weighted:
             layer.activation = keras.activations.linear
         for layer in weighted[1:-1] if recipe.batch_normalisation else []:
-            self.normalisers[layer.name] = normaliser = keras.layers.BatchNormalization(
-                momentum=0.95, scale=False, synchronized=self.distribute_strategy.num_replicas_in_sync > 1
-            )
-            normaliser.build((None, *[None] * (2 * _has_cells(layer)), layer.bias.shape[-1]))
-            if _has_cells(layer):  # Cells that start alike learn each other's features, and can be averaged.
-                layer.kernel.assign(np.broadcast_to(layer.kernel.numpy()[:1, :1], layer.kernel.shape))
+            rank = 4 if _has_cells(layer) else 2
+            self.normalisers[layer.name] = batch_normaliser(self, rank, layer.bias.shape[-1])
+            if _has_cells(layer):
+                start_cells_alike(layer)
         if recipe.bfloat16 and has_fast_bfloat16():
             for layer in filter(_has_cells, weighted[:_LARGE_LAYERS]):
                 layer.dtype_policy = "mixed_bfloat16"
@@ -77,10 +75,37 @@ class Trainee(keras.Model):
         copy_weights([self.convnet], [convnet])
         for layer in _weighted(convnet):
             if normaliser := self.normalisers.get(layer.name):
-                scale = (normaliser.moving_variance.numpy() + normaliser.epsilon) ** -0.5
-                centred = layer.bias.numpy() - normaliser.moving_mean.numpy()
-                layer.kernel.assign(layer.kernel.numpy() * scale)
-                layer.bias.assign(centred * scale + normaliser.beta.numpy())
+                layer.set_weights(folded(layer, normaliser))
+
+
+def batch_normaliser(model: keras.Model, rank: int, channels: int, center: bool = True) -> keras.Layer:
+    is_mirrored = model.distribute_strategy.num_replicas_in_sync > 1
+    layer = keras.layers.BatchNormalization(
+        momentum=0.95, center=center, scale=False, synchronized=is_mirrored
+    )
+    layer.build((*[None] * (rank - 1), channels))
+    return layer
+
+
+def folded(layer: keras.Layer, normaliser: keras.Layer) -> list[np.ndarray]:
+    """The kernel and bias that compute both layers. The normaliser may have channels for each cell."""
+    kernel, bias = layer.get_weights()
+    mean, variance, beta = (
+        np.resize(x, bias.shape)
+        for x in (
+            normaliser.moving_mean,
+            normaliser.moving_variance,
+            normaliser.beta if normaliser.center else 0,
+        )
+    )
+    scale = (variance + normaliser.epsilon) ** -0.5
+    by_cell = np.expand_dims(scale, (2, 3, 4)) if _has_cells(layer) else scale
+    return [kernel * by_cell, (bias - mean) * scale + beta]
+
+
+def start_cells_alike(layer: keras.Layer) -> None:
+    """Cells that start alike learn each other's features, and can be averaged."""
+    layer.kernel.assign(np.broadcast_to(layer.kernel.numpy()[:1, :1], layer.kernel.shape))
 
 
 def _weighted(convnet: ConvNet) -> list[keras.Layer]:

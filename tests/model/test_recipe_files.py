@@ -50,11 +50,15 @@ def test_without_regions_the_identity_signal_describes_every_colour_region(tmp_p
         ('identity_regions = ["nose_small_grey"]', "the identity signal needs colour regions"),
         ('identity = false\nregions = ["left_eye_small_grey"]', "needs its mirror, right_eye_small_grey"),
         ("identity = false\nregions = []", "needs regions for its ConvNets, an identity signal, or both"),
+        ("augmentation.poor_copies = 0", "poor_copies = 0 needs shares of 0"),
+        ("augmentation = false\nrbm_people = 0.5", "rbm_people under 1 needs augmentation"),
+        ('base = "convnet-rbm"\nstructure = "S1"', 'siamese needs structure = "S0"'),
+        ('base = "convnet-rbm"\nsiamese = false', "started_rbm needs siamese"),
         ("dropout = 0,5", "not TOML"),
     ],
 )
 def test_a_bad_setting_is_named(text, message, tmp_path):
-    (tmp_path / "bad.toml").write_text(f'base = "fast"\n{text}')
+    (tmp_path / "bad.toml").write_text(text if text.startswith("base") else f'base = "fast"\n{text}')
     with pytest.raises(HybridTFError) as raised:
         read_recipe(tmp_path / "bad.toml")
     assert str(raised.value).startswith(f"{tmp_path / 'bad.toml'}: ") and message in str(raised.value)

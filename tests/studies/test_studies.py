@@ -12,7 +12,7 @@ from hybrid_tf import HybridTFError
 from hybrid_tf.data.augmentation import CLEAN
 from hybrid_tf.data.prepared import PreparedData
 from hybrid_tf.inference.engine import Engine
-from hybrid_tf.studies import NAMES, filters, structures
+from hybrid_tf.studies import NAMES, filters, trials
 from hybrid_tf.studies.bench import Bench
 from hybrid_tf.studies.findings import Findings
 from hybrid_tf.training import convnet_stage
@@ -41,7 +41,7 @@ def run(own_data, tmp_path_factory):
 
 @pytest.fixture
 def study(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(structures, "_EPOCHS", 2)
+    monkeypatch.setattr(trials, "_EPOCHS", 2)
     monkeypatch.setattr(convnet_stage, "_MAX_WORKERS", 1)
     options = ("--output", run.folder, "--recipe", recipe_file(RECIPE, tmp_path), "--repeats", 1)
     return lambda name: in_this_process("study", name, run.data.folder, *options).stdout
