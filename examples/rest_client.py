@@ -3,6 +3,7 @@
 import argparse
 import base64
 import json
+import os
 import sys
 import urllib.error
 import urllib.request
@@ -14,9 +15,11 @@ arguments = parser.parse_args()
 
 a, b = ({"b64": base64.b64encode(photo.read()).decode()} for photo in arguments.photo)
 body = json.dumps({"instances": [{"image_a": a, "image_b": b}]}).encode()
-route = f"{arguments.address.rstrip('/')}/v1/models/hybrid_tf:predict"
+request = urllib.request.Request(f"{arguments.address.rstrip('/')}/v1/models/hybrid_tf:predict", body)
+if token := os.environ.get("HYBRID_TF_TOKEN"):
+    request.add_unredirected_header("Authorization", f"Bearer {token}")
 try:
-    with urllib.request.urlopen(route, body) as reply:
+    with urllib.request.urlopen(request) as reply:
         answer = json.load(reply)["predictions"][0]
 except urllib.error.HTTPError as error:
     sys.exit(f"{arguments.address}: {error}: {error.read().decode(errors='replace')}")

@@ -1,5 +1,6 @@
 """The routes that take uploaded files, and the token."""
 
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -9,7 +10,7 @@ from hybrid_tf import HybridTFError
 from hybrid_tf.server.access import Access
 from tests.photo_kinds import encoded
 from tests.server.client import MODEL, TOKEN, b64
-from tests.support import refusal
+from tests.support import ROOT, refusal, run
 
 
 @pytest.fixture
@@ -107,6 +108,16 @@ def test_every_described_route_needs_the_token(call, token):
     assert {"/v1/verify", "/v1/people", "/v1/photos", "/v1/people/verify"} < set(paths) and len(routes) == 10
     for method, path in [*routes, ("post", f"{MODEL}:predict")]:
         assert call(method, path, token).status_code == 401
+
+
+def test_the_rest_client_sends_the_token(gallery_server, portraits):
+    command = (
+        sys.executable,
+        ROOT / "examples/rest_client.py",
+        gallery_server,
+        *[portraits / "hopper.jpg"] * 2,
+    )
+    assert "'same': True" in run(*command, HYBRID_TF_TOKEN=TOKEN).stdout
 
 
 @pytest.mark.parametrize(
