@@ -29,8 +29,7 @@ if TYPE_CHECKING:
     from hybrid_tf.data.prepared import PreparedData
 
 RESULTS = Path(__file__).with_name("results") / "lfw_view2.csv"
-SIXTY_REGIONS = RESULTS.with_name("sixty-regions.toml")
-SIXTY_REGIONS_RESULTS = RESULTS.with_name("sixty_regions_view2.csv")
+CONVNET_RBM_RESULTS = RESULTS.with_name("convnet_rbm_view2.csv")
 _PAPERS_TABLE_4 = {"convnet": "85.05", "rbm": "93.45", "fine_tuned": "93.58", "probability": "93.83 ± 0.52"}
 
 Row = Mapping[str, Any]
@@ -97,6 +96,11 @@ def settings_tag(recipe: Recipe, folds_a_run: int) -> str:
     if not recipe.regions:  # These are inherited, and change nothing without ConvNets.
         ignored |= dict.fromkeys(("convnet", "joint"), True)
         ignored["feature_pool"] = {"deviation", "deviation_with_identity"}
+    if recipe.siamese:  # Only the studies train on stacked pairs.
+        unused = "convnet", "convnet_loss", "all_modes", "batch_normalisation", "bfloat16"
+        ignored |= dict.fromkeys(unused, True)
+    if recipe.started_rbm:
+        ignored["rbm"] = True
     settings = RECIPE.dump_python(recipe, mode="json", exclude=ignored, exclude_defaults=True)
     digest = hashlib.sha256(json.dumps([settings, folds_a_run], sort_keys=True).encode()).hexdigest()
     return f"{recipe.name}-{digest[:8]}"

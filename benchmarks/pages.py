@@ -7,7 +7,6 @@ import typer
 from matplotlib.figure import Figure
 
 from benchmarks import embedder_view2, lfw_view2
-from benchmarks.accuracy_table import STEPS
 from hybrid_tf.evaluation.metrics import Roc
 from hybrid_tf.evaluation.plots import draw_roc
 from hybrid_tf.storage import staged, write_text
@@ -19,7 +18,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 _STUDIES = lfw_view2.RESULTS.with_name("studies")
 _MARKED = re.compile(r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _FOLDS_PER_RUN = 2
-_VIEW_2 = {"fast-view2": lfw_view2.RESULTS, "sixty-regions-view2": lfw_view2.SIXTY_REGIONS_RESULTS}
+_VIEW_2 = {"fast-view2": lfw_view2.RESULTS, "convnet-rbm-view2": lfw_view2.CONVNET_RBM_RESULTS}
 
 
 def _studies() -> list[Findings]:
@@ -46,11 +45,12 @@ def filled(page: str) -> str:
 
 
 def _write_roc(path: Path) -> None:
-    scores = lfw_view2.as_columns(lfw_view2.read_rows(lfw_view2.RESULTS))
     figure = Figure(figsize=(6, 4.4), layout="constrained")
-    axes = figure.subplots(subplot_kw={"title": f"{len(scores['label']):,} pairs of LFW's View 2"})
-    for column in ("probability", "paper_architecture"):
-        draw_roc(axes, Roc(scores["label"] == 1, scores[column]).points(1_000), STEPS[column])
+    axes = figure.subplots(subplot_kw={"title": "LFW's View 2"})
+    for name, results in _VIEW_2.items():
+        scores = lfw_view2.as_columns(lfw_view2.read_rows(results))
+        roc = Roc(scores["label"] == 1, scores["probability"])
+        draw_roc(axes, roc.points(1_000), name.removesuffix("-view2"))
     axes.legend(loc="lower right")
     with staged(path) as draft:
         figure.savefig(draft, dpi=100)

@@ -25,7 +25,7 @@ every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.re
 def test_generated_tables_are_those_of_the_committed_results():
     texts = [page.read_text() for page in PAGES]
     assert [pages.filled(text) for text in texts] == texts
-    for results in (lfw_view2.RESULTS, lfw_view2.SIXTY_REGIONS_RESULTS):
+    for results in (lfw_view2.RESULTS, lfw_view2.CONVNET_RBM_RESULTS):
         assert lfw_view2.report(lfw_view2.read_rows(results), 2) in (pages.DOCS / "results.md").read_text()
 
 
@@ -33,7 +33,7 @@ def test_generated_tables_are_those_of_the_committed_results():
     ("results", "recipe"),
     [
         (lfw_view2.RESULTS, "fast"),
-        (lfw_view2.SIXTY_REGIONS_RESULTS, lfw_view2.SIXTY_REGIONS),
+        (lfw_view2.CONVNET_RBM_RESULTS, "convnet-rbm"),
         (embedder_view2.RESULTS, embedder_view2.RECIPE),
     ],
 )
@@ -51,21 +51,30 @@ def test_the_embedders_headline_follows_from_the_committed_scores():
     assert f"| {100 * statistics.mean(right):.2f}% ±" in PAGES[0].read_text()
 
 
-def test_view_2s_headline_and_its_gap_to_the_paper_follow_from_the_committed_scores():
-    rows = lfw_view2.read_rows(lfw_view2.RESULTS)
-
-    def by_fold(column):
-        right = [(float(row[column]) > 0.5) == (row["label"] == "1") for row in rows]
-        return [100 * statistics.mean(right[start : start + 600]) for start in range(0, 6000, 600)]
-
-    folds = by_fold("probability")
+@pytest.mark.parametrize("results", [lfw_view2.RESULTS, lfw_view2.CONVNET_RBM_RESULTS], ids=["fast", "paper"])
+def test_view_2s_headline_and_its_gap_to_the_paper_follow_from_the_committed_scores(results):
+    right = [
+        (float(row["probability"]) > 0.5) == (row["label"] == "1") for row in lfw_view2.read_rows(results)
+    ]
+    folds = [100 * statistics.mean(right[start : start + 600]) for start in range(0, 6000, 600)]
     mean, error = statistics.mean(folds), statistics.stdev(folds) / math.sqrt(10)
     gap, margin = mean - 93.83, 2 * math.hypot(error, 0.52)
-    readme, results = (" ".join(page.read_text().split()) for page in (PAGES[0], pages.DOCS / "results.md"))
-    assert f"{mean:.2f}% ± {error:.2f}" in readme and f"{mean:.2f} ± {error:.2f}" in results
-    assert f"{statistics.mean(by_fold('paper_architecture')):.2f}%" in readme
-    assert f"{gap:.2f} points above it, and twice the combined standard error is {margin:.2f}" in results
-    assert ("too close to tell apart" in readme) == (abs(gap) <= margin)
+    readme, page = (" ".join(each.read_text().split()) for each in (PAGES[0], pages.DOCS / "results.md"))
+    assert f"{mean:.2f} ± {error:.2f}" in readme.replace("%", "")
+    assert gap <= margin
+    assert (
+        f"{gap:.2f} points above the paper, and twice the combined standard error is {margin:.2f}, "
+        "so the two are too close to tell apart"
+    ) in page
+
+
+def test_the_readmes_steps_beside_the_paper_follow_from_the_committed_scores():
+    rows = lfw_view2.read_rows(lfw_view2.CONVNET_RBM_RESULTS)
+    readme = PAGES[0].read_text()
+    for step, paper in (("convnet", 85.05), ("rbm", 93.45), ("fine_tuned", 93.58)):
+        right = statistics.mean(1 - abs(float(row[step]) - int(row["label"])) for row in rows)
+        assert f"| {paper} | {100 * right:.2f} |" in readme
+    assert f"| 14,400 | {statistics.mean(float(row['core_minutes']) for row in rows) / 60:.2f} |" in readme
 
 
 @every_page
