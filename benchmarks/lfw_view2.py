@@ -63,19 +63,15 @@ def as_columns(rows: Sequence[Row]) -> dict[str, np.ndarray]:
 
 def report(rows: Sequence[Row], folds_a_run: int) -> str:
     """Every step's accuracy over all the rows, then each run's, as Markdown."""
-    scores, runs = as_columns(rows), []
+    scores, accuracies, minutes = as_columns(rows), [], []
     for first in range(0, len(folds := np.unique(scores["fold"])), folds_a_run):
-        held_out = folds[first : first + folds_a_run]
-        run = {name: column[np.isin(scores["fold"], held_out)] for name, column in scores.items()}
-        names, accuracy = (
-            ", ".join(f"{fold:.0f}" for fold in held_out),
-            correctness(run, "probability").mean(),
-        )
-        minutes = run["core_minutes"][0]
-        cost = "unknown: it was resumed" if np.isnan(minutes) else f"{minutes:.0f}"
-        runs.append(f"| {names} | {100 * accuracy:.2f} | {cost} |")
-    header = "| held-out folds | the model's accuracy, % | training, core-minutes |\n|---|---|---|"
-    return "\n".join([accuracy_table(scores, _PAPERS_TABLE_4), "", header, *runs])
+        in_run = np.isin(scores["fold"], folds[first : first + folds_a_run])
+        run = {name: column[in_run] for name, column in scores.items()}
+        accuracies.append(f"{100 * correctness(run, 'probability').mean():.2f}")
+        minutes.append(run["core_minutes"][0])
+    timed = [each for each in minutes if not np.isnan(each)]  # A run that was resumed has no time.
+    cost = f" One trains in {np.mean(timed):.0f} core-minutes on average." if timed else ""
+    return f"{accuracy_table(scores, _PAPERS_TABLE_4)}\n\nThe runs score {', '.join(accuracies)}.{cost}"
 
 
 def write_rows(path: Path, rows: Sequence[Row]) -> None:

@@ -40,8 +40,8 @@ def test_view_2_says_when_its_table_is_of_stored_scores(lfw, tmp_path, capsys):
 def test_view_2s_table_has_no_time_for_a_resumed_run():
     rows = lfw_view2.read_rows(lfw_view2.RESULTS)[:2400]
     rows = [{**row, "core_minutes": "nan" if int(row["fold"]) > 2 else "86.6"} for row in rows]
-    costs = [line.split("|")[3].strip() for line in lfw_view2.report(rows, 2).splitlines()[-2:]]
-    assert costs == ["87", "unknown: it was resumed"]
+    assert lfw_view2.report(rows, 2).endswith("96.08, 94.00. One trains in 87 core-minutes on average.")
+    assert lfw_view2.report(rows[1200:], 2).endswith("The runs score 94.00.")
 
 
 def test_shares_count_in_part_and_probabilities_whole():
