@@ -29,7 +29,7 @@ def study(
     ] = False,
     repeats: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="3, or 5 with --full. modes, heads and filters run once."),
+        typer.Option(min=1, metavar="N", help="Of what a study trains itself: 3, or 5 with --full."),
     ] = None,
     devices: Devices = None,
     seed: Seed = 0,

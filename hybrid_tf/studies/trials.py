@@ -80,8 +80,9 @@ def outputs_on_test_pairs(bench: Bench, run: Run) -> np.ndarray:
 def described(runs: Sequence[Run]) -> str:
     """Of some repeats of one trial, for a study's method."""
     recipe = runs[0].recipe
-    regions = f"{len(recipe.regions)} regions" if recipe.regions[1:] else f"`{recipe.regions[0]}`"
+    counted = f"{len(recipe.regions)} regions"
     if not isinstance(runs[0], _Trial):
-        return f"the run's ConvNets, on {regions}"
+        return counted
+    regions = counted if recipe.regions[1:] else f"`{recipe.regions[0]}`"
     pairs = recipe.convnet.epochs * recipe.convnet.pairs
     return f"{len(runs)} seeds on {regions}, each trained from nothing on {pairs:,} stacked pairs"
