@@ -138,6 +138,7 @@ def calibrate(
         raise HybridTFError(f"{output}: already holds something; choose another --output")
     collection = _read_people(people)
     start_tensorflow()
+    from hybrid_tf.presets.calibration import advice_on_rates
     from hybrid_tf.presets.folder import Preset
     from hybrid_tf.training.recalibration import calibrate as refit
 
@@ -147,7 +148,8 @@ def calibrate(
     assert calibration
     typer.echo(
         f"Calibrated on {calibration.people} people: {calibration.pairs:,} pairs of strangers. "
-        f"The default threshold is {calibrated.info.threshold:.4f}.",
+        f"The default threshold is {calibrated.info.threshold:.4f}. "
+        f"For --far, {advice_on_rates(calibration.lowest_rate)}. More pairs allow lower rates.",
         err=True,
     )
     print(output)

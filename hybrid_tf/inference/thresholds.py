@@ -110,9 +110,12 @@ def threshold_for_search(
     highest, caveat = 1.0, None
     if not calibration.supports(rate / count):
         highest = ceiling()
+        limit = f"is too small for a rate of {rate:g}"
+        if most := int(rate / calibration.lowest_rate):
+            limit = f"holds a rate of {rate:g} among at most {most:,} {crowd.noun}"
         caveat = (
-            f"The threshold is extrapolated: this model's calibration holds a rate of {rate:g} among at most "
-            f"{int(rate / calibration.lowest_rate):,} {crowd.noun}. Strangers may be matched more often."
+            f"The threshold is extrapolated: this model's calibration {limit}. "
+            "Strangers may be matched more often."
         )
     among_look_alikes = calibration.extrapolated_threshold(rate / min(count, crowd.look_alikes), highest)
     among_all = random.extrapolated_threshold(rate / count, highest)

@@ -31,13 +31,14 @@ _IMPOSTORS_PER_MATCH = 5
 
 def calibrate(model: Preset, collection: Collection, most_pairs: int) -> Preset:
     """Leaves out the people whom the model has seen, because it is too sure of them."""
-    listed = drawn_pairs(
-        collection, seen_people(collection, model.info.seen), most_pairs, _IMPOSTORS_PER_MATCH
-    )
-    photos, faces = _aligned(_require_enough(collection, listed))
+    if most_pairs < (fewest := _MIN_MATCHES * (1 + _IMPOSTORS_PER_MATCH)):
+        raise HybridTFError(f"--most-pairs {most_pairs}: too few to calibrate on; choose {fewest} or more")
+    left_out = seen_people(collection, model.info.seen)
+    listed = drawn_pairs(collection, left_out, most_pairs, _IMPOSTORS_PER_MATCH)
+    photos, faces = _aligned(_require_enough(collection, listed, len(left_out)))
     numbers = {photo.path: number for number, photo in enumerate(photos)}
     listed = [pair for pair in listed if pair.a in numbers and pair.b in numbers]
-    _require_enough(collection, listed)
+    _require_enough(collection, listed, len(left_out))
     pairs = Pairs(*map(np.array, zip(*((numbers[x.a], numbers[x.b], x.same) for x in listed), strict=True)))
 
     engine = Engine(replace(model, info=replace(model.info, rescaling=None)))
@@ -81,15 +82,16 @@ def _aligned(photos: Sequence[LabelledPhoto]) -> tuple[list[LabelledPhoto], Face
     return usable, FaceSplit(np.array([photo.person for photo in usable]), stored, np.array(landmarks))
 
 
-def _require_enough(collection: Collection, pairs: Sequence[ListedPair]) -> list[LabelledPhoto]:
+def _require_enough(collection: Collection, pairs: Sequence[ListedPair], seen: int) -> list[LabelledPhoto]:
     """Returns the pairs' photos."""
     paths = {path for pair in pairs for path in (pair.a, pair.b)}
     photos = [photo for photo in collection.photos if photo.path in paths]
     people, matches = len({photo.person for photo in photos}), sum(bool(pair.same) for pair in pairs)
     if people < MIN_CALIBRATION_PEOPLE or matches < _MIN_MATCHES:
+        besides = f", besides the {seen:,} people whom it has seen" if seen else ""
         raise HybridTFError(
             f"{collection.source}: calibrating needs {MIN_CALIBRATION_PEOPLE} people whom the model has "
-            f"not seen and {_MIN_MATCHES} matching pairs of them, and there are {people} and {matches}; "
-            "add more"
+            f"not seen and {_MIN_MATCHES} matching pairs of them, and there are {people} and {matches}"
+            f"{besides}; add more, or raise --most-pairs"
         )
     return photos

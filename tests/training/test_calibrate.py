@@ -43,3 +43,8 @@ def test_too_few_people_says_how_many_are_needed(tiny_model, own_people):
     collection = read_collection(own_people)
     with pytest.raises(HybridTFError, match=r"needs 10 people .* 30 matching pairs"):
         calibrate(tiny_model.as_stored(), replace(collection, photos=collection.photos[:12]), 360)
+
+
+def test_too_few_pairs_blames_the_option_and_not_the_people(tiny_model, own_people):
+    with pytest.raises(HybridTFError, match=r"--most-pairs 179: .* 180 or more"):
+        calibrate(tiny_model.as_stored(), read_collection(own_people), 179)

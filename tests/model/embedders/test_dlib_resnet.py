@@ -81,8 +81,9 @@ def test_the_export_and_a_beam_job_agree_with_the_verifier(dlib_verifier, own_pe
 
 def test_calibrating_keeps_its_templates(dlib_verifier, own_people, tmp_path):
     options = "--output", tmp_path / "ours", "--model", "dlib_resnet", "--most-pairs", 360
-    in_this_process("calibrate", own_people, *options)
+    said = in_this_process("calibrate", own_people, *options).stderr
     calibrated = Hybrid.from_preset(tmp_path / "ours")
+    assert calibrated.info.calibration.supports(float(said.split("For --far, choose ")[1].split()[0]))
     assert calibrated.info.calibration.people == 20 and calibrated.info.rescaling.slope != 1
     assert calibrated.fingerprint == dlib_verifier.engine.preset.fingerprint
 
