@@ -11,6 +11,7 @@ from hybrid_tf.cli.options import Far, Json, Label, Model, Root, Threshold, pair
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.people.collection import Collection
 from hybrid_tf.people.sources import read_collection
+from hybrid_tf.presets.calibration import advice_on_rates
 from hybrid_tf.presets.info import ModelInfo
 from hybrid_tf.presets.names import BUNDLED_MODEL, model_folder
 from hybrid_tf.runtime import start_tensorflow
@@ -138,7 +139,6 @@ def calibrate(
         raise HybridTFError(f"{output}: already holds something; choose another --output")
     collection = _read_people(people)
     start_tensorflow()
-    from hybrid_tf.presets.calibration import advice_on_rates
     from hybrid_tf.presets.folder import Preset
     from hybrid_tf.training.recalibration import calibrate as refit
 
