@@ -45,23 +45,26 @@ def test_view_2s_committed_scores_are_of_its_pairs_in_order_and_of_their_recipe(
     assert {row["settings"] for row in rows} == {lfw_view2.settings_tag(lfw_view2.scored_recipe(recipe), 2)}
 
 
+def right_verdicts(results):
+    return [
+        (float(row["probability"]) > 0.5) == (row["label"] == "1") for row in lfw_view2.read_rows(results)
+    ]
+
+
 def test_the_embedders_headline_follows_from_the_committed_scores():
-    rows = lfw_view2.read_rows(embedder_view2.RESULTS)
-    right = [(float(row["probability"]) > 0.5) == (row["label"] == "1") for row in rows]
+    right = right_verdicts(embedder_view2.RESULTS)
     assert f"| {100 * statistics.mean(right):.2f}% ±" in PAGES[0].read_text()
 
 
 @pytest.mark.parametrize("results", [lfw_view2.RESULTS, lfw_view2.CONVNET_RBM_RESULTS], ids=["fast", "paper"])
 def test_view_2s_headline_and_its_gap_to_the_paper_follow_from_the_committed_scores(results):
-    right = [
-        (float(row["probability"]) > 0.5) == (row["label"] == "1") for row in lfw_view2.read_rows(results)
-    ]
+    right = right_verdicts(results)
     folds = [100 * statistics.mean(right[start : start + 600]) for start in range(0, 6000, 600)]
     mean, error = statistics.mean(folds), statistics.stdev(folds) / math.sqrt(10)
     gap, margin = mean - 93.83, 2 * math.hypot(error, 0.52)
     readme, page = (" ".join(each.read_text().split()) for each in (PAGES[0], pages.DOCS / "results.md"))
-    assert f"{mean:.2f} ± {error:.2f}" in readme.replace("%", "")
-    assert gap <= margin
+    assert f"{mean:.2f} ± {error:.2f}" in readme.replace("%", "") and f"{mean:.2f} ± {error:.2f}" in page
+    assert abs(gap) <= margin and "too close to tell apart" in readme
     assert (
         f"{gap:.2f} points above the paper, and twice the combined standard error is {margin:.2f}, "
         "so the two are too close to tell apart"
