@@ -1,6 +1,7 @@
 """Face verification with a hybrid ConvNet-RBM. Importing this package does not load TensorFlow."""
 
 import importlib
+import os
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,9 @@ if TYPE_CHECKING:
     from hybrid_tf.inference.template import Template
     from hybrid_tf.inference.verifier import Verifier
     from hybrid_tf.model.hybrid import Hybrid
+
+# ONNX Runtime reports to its maker unless this is set before its import. No later call stops that.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __version__ = "0.3.0"
 __all__ = [
