@@ -1,12 +1,13 @@
 """Writing so that a killed process leaves the old result or the new one, never half of either."""
 
 import errno
+import hashlib
 import json
 import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,28 @@ _NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 def cache_folder() -> Path:
     return Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_path("hybrid-tf"))
+
+
+def note_place(kind: str, place: Path) -> Path:
+    """Notes in the cache folder that faces lie in `place`, so that they can be erased. Returns the note."""
+    name = os.fsencode(place.resolve())
+    note = cache_folder() / f".{kind}" / hashlib.sha256(name).hexdigest()[:16]
+    with suppress(OSError):  # A user need not have a cache folder.
+        note.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not (note.exists() and note.stat().st_size):
+            note.write_bytes(name)
+    return note
+
+
+def noted_places(kind: str) -> dict[Path, Path]:
+    """By their notes."""
+    places = {}
+    with suppress(OSError):
+        for note in (cache_folder() / f".{kind}").iterdir():
+            with suppress(OSError):  # It has just been removed.
+                if name := note.read_bytes():
+                    places[note] = Path(os.fsdecode(name))
+    return places
 
 
 @contextmanager
@@ -50,6 +73,7 @@ def staged(target: Path, private: bool = False) -> Iterator[Path]:
     _remove_abandoned_drafts(target)
     with (
         writing_to(target),
+        ExitStack() as last,
         tempfile.TemporaryDirectory(
             prefix=_DRAFT_PREFIX, dir=target.parent, ignore_cleanup_errors=True
         ) as scratch,
@@ -58,6 +82,8 @@ def staged(target: Path, private: bool = False) -> Iterator[Path]:
         # The folder says what this is a draft of. It appears only once the lock is held.
         draft = Path(scratch, target.name, target.name)
         draft.parent.mkdir()
+        if private:
+            last.callback(_remove_note, note_place("drafts", Path(scratch)))
         yield draft
         if private:
             make_private(draft)
@@ -76,6 +102,21 @@ def _remove_abandoned_drafts(target: Path) -> None:
             if (scratch / target.name).exists():
                 with _lock(scratch / _DRAFT_LOCK, wait=False):
                     shutil.rmtree(scratch)
+
+
+def remove_private_drafts() -> None:
+    """Of what killed processes were writing, wherever that was."""
+    for note, scratch in noted_places("drafts").items():
+        with suppress(OSError):  # It is still being written.
+            if scratch.name.startswith(_DRAFT_PREFIX) and scratch.exists():
+                with _lock(scratch / _DRAFT_LOCK, wait=False):
+                    shutil.rmtree(scratch)
+            note.unlink()
+
+
+def _remove_note(note: Path) -> None:
+    with suppress(OSError):
+        note.unlink()
 
 
 def make_private(path: Path) -> None:

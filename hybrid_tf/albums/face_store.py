@@ -1,109 +1,89 @@
-"""Photos' aligned faces and embeddings in SQLite, so that neither is computed twice or held in memory."""
+"""Photos' faces as one model needs them, in SQLite, so that none is found twice or held in memory."""
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from pathlib import Path
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from hybrid_tf.errors import HybridTFError, PhotoError
+from hybrid_tf.errors import PhotoError
 from hybrid_tf.inference.engine import Engine
 from hybrid_tf.inference.template import FACE_FIELDS, Template, pack_face, unpack_face
-from hybrid_tf.progress import progress_bar
 from hybrid_tf.verdict import Face
 
-_BATCH_SIZE = 32
-_SCHEMA = """
-PRAGMA foreign_keys = ON;
-PRAGMA secure_delete = ON;
-CREATE TABLE IF NOT EXISTS photos (name BLOB PRIMARY KEY, stamp TEXT, error BLOB);
-CREATE TABLE IF NOT EXISTS faces (
-    id INTEGER PRIMARY KEY, photo REFERENCES photos ON DELETE CASCADE, face BLOB
-);
-CREATE INDEX IF NOT EXISTS faces_by_photo ON faces (photo);
-CREATE TABLE IF NOT EXISTS embeddings (
-    face INTEGER REFERENCES faces ON DELETE CASCADE, model TEXT, vector BLOB, PRIMARY KEY (face, model)
-);
-"""
 
-Found = list[Face] | PhotoError
+class Searched(NamedTuple):
+    """`hash` is of the photo's content. A face that cannot be compared has no template."""
 
-
-@contextmanager
-def open_face_store(path: Path) -> Iterator["FaceStore"]:
-    try:
-        with closing(sqlite3.connect(path)) as database:
-            database.executescript(_SCHEMA)
-            yield FaceStore(database)
-    except sqlite3.Error as error:
-        raise HybridTFError(
-            f"{path}: cannot be used ({error}); check the disk, or delete this file"
-        ) from None
+    hash: bytes
+    faces: list[Template | Face]
 
 
 class FaceStore:
     """A photo has a `name`, and a `stamp` that says which state of it was read. Its faces have numbers."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
+    def __init__(self, database: sqlite3.Connection, engine: Engine) -> None:
+        self._database, self._engine = database, engine
+        # Two models may share an encoder, while only one has ConvNets and needs the pixels.
+        self._model = engine.preset.encoder + (" with pixels" if engine.has_convnets else "")
 
-    def stamps(self) -> dict[bytes, str]:
-        return dict(self._database.execute("SELECT name, stamp FROM photos"))
+    def stamps(self) -> list[tuple[bytes, str]]:
+        """Of every model's photos."""
+        return self._database.execute("SELECT name, stamp FROM photos").fetchall()
 
-    def add(self, photos: Iterable[tuple[bytes, str, Found]]) -> None:
+    def names(self) -> set[bytes]:
+        rows = self._database.execute("SELECT name FROM photos WHERE model = ?", (self._model,))
+        return {name for (name,) in rows}
+
+    def add(self, photos: Iterable[tuple[bytes, str, Searched | PhotoError]]) -> None:
         """Takes each photo's name, stamp and faces."""
         with self._database:
             for name, stamp, found in photos:
-                faces, error = (
-                    ([], json.dumps(found.args)) if isinstance(found, PhotoError) else (found, None)
-                )
-                self._database.execute("INSERT INTO photos VALUES (?, ?, ?)", (name, stamp, error))
-                rows = [(name, pack_face(face)) for face in faces]
-                self._database.executemany("INSERT INTO faces VALUES (NULL, ?, ?)", rows)
+                error = json.dumps(found.args) if isinstance(found, PhotoError) else None
+                content, faces = (b"", []) if isinstance(found, PhotoError) else found
+                row = name, self._model, stamp, content, error
+                photo = self._database.execute("INSERT INTO photos VALUES (NULL, ?, ?, ?, ?, ?)", row)
+                rows = [(photo.lastrowid, *_packed(face)) for face in faces]
+                self._database.executemany("INSERT INTO faces VALUES (NULL, ?, ?, ?)", rows)
 
     def forget(self, names: Iterable[bytes]) -> None:
+        """For every model."""
         with self._database:
-            self._database.executemany("DELETE FROM photos WHERE name = ?", [(name,) for name in names])
+            self._database.executemany("DELETE FROM photos WHERE name = ?", zip(names))
 
     def faces_of(self, name: bytes) -> list[int] | PhotoError:
         """The numbers of a photo's faces, or why it cannot be searched."""
-        [error] = self._database.execute("SELECT error FROM photos WHERE name = ?", (name,)).fetchone()
+        query = "SELECT id, error FROM photos WHERE name = ? AND model = ?"
+        photo, error = self._database.execute(query, (name, self._model)).fetchone()
         if error:
             return PhotoError(*json.loads(error))
-        numbers = self._database.execute("SELECT id FROM faces WHERE photo = ? ORDER BY id", (name,))
+        numbers = self._database.execute("SELECT id FROM faces WHERE photo = ? ORDER BY id", (photo,))
         return [number for (number,) in numbers]
 
-    def vectors(self, numbers: Sequence[int], engine: Engine) -> np.ndarray:
-        """The faces' embeddings [N, D]. Those that this model has not made yet are made, and kept."""
-        query, model = "SELECT vector FROM embeddings WHERE face = ? AND model = ?", engine.preset.encoder
-        vectors, missing = np.empty((len(numbers), engine.dimensions), np.float32), []
+    def vectors(self, numbers: Sequence[int]) -> np.ndarray:
+        """The faces' embeddings [N, D]."""
+        vectors = np.empty((len(numbers), self._engine.dimensions), np.float32)
         for row, number in enumerate(numbers):
-            if stored := self._database.execute(query, (number, model)).fetchone():
-                vectors[row] = np.frombuffer(stored[0], "<f4")
-            else:
-                missing.append(row)
-        if not missing:
-            return vectors
-        with progress_bar("Encoding faces", len(missing)) as bar:
-            for start in range(0, len(missing), _BATCH_SIZE):
-                rows = missing[start : start + _BATCH_SIZE]
-                vectors[rows] = [x.vector for x in engine.encode(self.faces([numbers[row] for row in rows]))]
-                with self._database:
-                    made = ((numbers[row], model, vectors[row].astype("<f4").tobytes()) for row in rows)
-                    self._database.executemany("INSERT OR REPLACE INTO embeddings VALUES (?, ?, ?)", made)
-                bar.advance(len(rows))
+            [(vector,)] = self._database.execute("SELECT vector FROM faces WHERE id = ?", (number,))
+            vectors[row] = np.frombuffer(vector, "<f4")
         return vectors
 
-    def templates(self, numbers: Sequence[int], engine: Engine) -> list[Template]:
-        return list(map(engine.template, self.faces(numbers), self.vectors(numbers, engine)))
+    def templates(self, numbers: Sequence[int]) -> list[Template]:
+        return list(map(self._engine.template, map(self.face, numbers), self.vectors(numbers)))
 
     def described(self, number: int) -> Face:
         """Without its pixels, which are not read."""
         with self._database.blobopen("faces", "face", number, readonly=True) as packed:
             return unpack_face(packed.read(FACE_FIELDS.itemsize))
 
-    def faces(self, numbers: Sequence[int]) -> list[Face]:
-        query = "SELECT face FROM faces WHERE id = ?"
-        return [unpack_face(self._database.execute(query, (number,)).fetchone()[0]) for number in numbers]
+    def face(self, number: int) -> Face:
+        """With its pixels, if the model needs them."""
+        [(packed,)] = self._database.execute("SELECT face FROM faces WHERE id = ?", (number,))
+        return unpack_face(packed)
+
+
+def _packed(face: Template | Face) -> tuple[bytes | None, bytes]:
+    if isinstance(face, Template):
+        return face.vector.astype("<f4").tobytes(), pack_face(face.face)
+    return None, pack_face(face)[: FACE_FIELDS.itemsize]

@@ -1,26 +1,29 @@
 """A folder's faces, kept between runs."""
 
 import functools
-import hashlib
 import itertools
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from hybrid_tf.albums.face_store import FaceStore, Found, open_face_store
-from hybrid_tf.errors import PhotoError
+import numpy as np
+
+from hybrid_tf.albums.face_store import FaceStore, Searched
+from hybrid_tf.errors import PhotoError, errors_about
+from hybrid_tf.faces.alignment import align_again
+from hybrid_tf.faces.cache_files import open_cache
+from hybrid_tf.faces.photos import content_hash, photo_content, read_photo
+from hybrid_tf.faces.resampling import as_planes
 from hybrid_tf.faces.selection import clear_faces, faces_in
 from hybrid_tf.faces.settings import ALIGNMENT_VERSION
+from hybrid_tf.inference.engine import Engine
 from hybrid_tf.people.folders import photos_under
 from hybrid_tf.progress import progress_bar
-from hybrid_tf.storage import locked, make_private
 from hybrid_tf.threads import map_in_threads
 from hybrid_tf.verdict import Face
 
-# Of the tables. It is part of the file's name, so that another version starts a file of its own.
-FORMAT_VERSION = 1
 # Of one photo's rows. Raise it when faces are found or packed differently: they are then made again.
 _FACES_VERSION = 6
 _BATCH_SIZE = 32
@@ -58,22 +61,29 @@ class FolderFaces:
                 errors.append(str(error.about(str(photo))))
         return errors
 
+    def image(self, number: int) -> np.ndarray:
+        return next(self.images([number]))[1]
+
+    def images(self, numbers: Sequence[int]) -> Iterator[tuple[int, np.ndarray]]:
+        """Aligned faces with their numbers, photo by photo. Most models keep none, so photos are read."""
+        by_photo: dict[Path, list[int]] = {}
+        for number in numbers:
+            by_photo.setdefault(self.photos[number], []).append(number)
+        jobs = ((photo, {x: self.store.face(x) for x in some}) for photo, some in by_photo.items())
+        for images in map_in_threads(lambda job: _images(*job), jobs):
+            yield from images.items()
+
 
 @contextmanager
-def open_folder(folder: Path, cache: Path, photos: Sequence[Path] | None = None) -> Iterator[FolderFaces]:
-    """Aligns those of the folder's `photos` that are new or changed, and forgets any that are gone."""
-    key = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]
-    path = cache / f"gallery-{key}.v{FORMAT_VERSION}.sqlite"
-    cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-    # SQLite gives its journal the same permissions.
-    path.touch(mode=0o600)
-    for each in cache.glob("gallery-*.sqlite*"):
-        with suppress(OSError):  # It is another user's.
-            make_private(each)
-    with locked(cache, key, wait=True), open_face_store(path) as store:
+def open_folder(
+    folder: Path, cache: Path, engine: Engine, photos: Sequence[Path] | None = None
+) -> Iterator[FolderFaces]:
+    """Encodes those of the folder's `photos` that are new or changed, and forgets any that are gone."""
+    with open_cache(folder, cache) as database:
+        store = FaceStore(database, engine)
         photos = photos_under(folder).photos if photos is None else photos
         names = {photo: os.fsencode(_within(folder, photo)) for photo in photos}
-        _update(store, folder, list(dict.fromkeys(names.values())))
+        _update(store, engine, folder, list(dict.fromkeys(names.values())))
         yield FolderFaces(store, {photo: store.faces_of(name) for photo, name in names.items()})
 
 
@@ -88,13 +98,14 @@ def _within(folder: Path, photo: Path) -> Path:
     return photo.relative_to(folder) if photo.is_relative_to(folder) else photo
 
 
-def _update(store: FaceStore, folder: Path, names: list[bytes]) -> None:
+def _update(store: FaceStore, engine: Engine, folder: Path, names: list[bytes]) -> None:
     stored = store.stamps()
-    paths = {name: folder / os.fsdecode(name) for name in (*stored, *names)}
+    paths = {name: folder / os.fsdecode(name) for name in (*dict(stored), *names)}
     stamps = {name: _stamp(path) for name, path in paths.items()}
-    store.forget(name for name, stamp in stored.items() if stamps[name] != stamp)
-    new = [name for name in names if stored.get(name) != stamps[name]]
-    searched = zip(new, map_in_threads(_search, map(paths.get, new)), strict=True)
+    store.forget(name for name, stamp in stored if stamps[name] != stamp)
+    known = store.names()
+    new = [name for name in names if name not in known]
+    searched = zip(new, map_in_threads(lambda name: _search(engine, paths[name]), new), strict=True)
     with progress_bar("Finding faces", len(new)) as bar:
         while batch := list(itertools.islice(searched, _BATCH_SIZE)):
             store.add((name, stamps[name], faces) for name, faces in batch)
@@ -110,8 +121,21 @@ def _stamp(path: Path) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {_FACES_VERSION} {ALIGNMENT_VERSION}"
 
 
-def _search(path: Path) -> Found:
+def _search(engine: Engine, path: Path) -> Searched | PhotoError:
     try:
-        return faces_in(path)
+        faces = faces_in(content := photo_content(path))
     except PhotoError as error:
         return error.about(None)
+    templates = iter(engine.encode([face for face in faces if not face.flaw]))
+    return Searched(content_hash(content), [face if face.flaw else next(templates) for face in faces])
+
+
+def _images(photo: Path, faces: dict[int, Face]) -> dict[int, np.ndarray]:
+    if kept := {number: face.aligned.image for number, face in faces.items() if face.aligned}:
+        return kept
+    with errors_about(str(photo)):
+        planes = as_planes(read_photo(photo))
+    return {
+        number: align_again(planes, np.array(face.box, np.float32), np.array(face.landmarks, np.float32))
+        for number, face in faces.items()
+    }

@@ -72,7 +72,7 @@ def group(
         raise HybridTFError(
             f"{next(iter(sources), 'group')}: holds no photos; give photos, or a folder of them"
         )
-    with open_folder(common_folder(sources), Path(cache or cache_folder()), paths) as folder:
+    with open_folder(common_folder(sources), Path(cache or cache_folder()), engine, paths) as folder:
         groups = _groups(engine, folder, gallery)
         if output:
             sorted_folder.write(Path(output), folder, groups)
@@ -106,8 +106,8 @@ def _groups(engine: Engine, folder: FolderFaces, gallery: Gallery | None) -> lis
     numbers, store = [x for x in folder.photos if not folder.faces[x].weakness], folder.store
     scorer = Scorer(
         engine,
-        store.vectors(numbers, engine),
-        lambda rows: store.templates([numbers[x] for x in rows], engine),
+        store.vectors(numbers),
+        lambda rows: store.templates([numbers[x] for x in rows]),
     )
     with progress_bar("Grouping faces", len(numbers)) as bar:
         labels = link(scorer, [folder.photos[number] for number in numbers], bar.advance)
@@ -119,7 +119,7 @@ def _groups(engine: Engine, folder: FolderFaces, gallery: Gallery | None) -> lis
     for label, faces in sets.items():
         who = None
         if gallery:
-            some = store.templates(faces[:: -(-len(faces) // _FACES_IDENTIFIED)], engine)
+            some = store.templates(faces[:: -(-len(faces) // _FACES_IDENTIFIED)])
             answers = (gallery.identify_with_caveat(each, None).faces[0] for each in some)
             [(who, votes)] = Counter(Who(x.person, x.id) if x.person else None for x in answers).most_common(
                 1

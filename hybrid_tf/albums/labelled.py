@@ -36,20 +36,14 @@ class Labelled(NamedTuple):
 def from_photos(source: Path, engine: Engine, cache: Path) -> Iterator[Labelled]:
     collection = read_people_to_enroll(source)
     paths = [Path(each.path) for each in collection.photos]
-    with open_folder(common_folder([source]), cache, paths) as folder:
-        folder.store.vectors(list(folder.photos), engine)
+    with open_folder(common_folder([source]), cache, engine, paths) as folder:
         people: dict[str, list[Filed]] = {}
         for each, path in zip(collection.photos, paths, strict=True):
             found, photo = folder.found[path], str(source / each.name) if source.is_dir() else each.path
             if isinstance(found, list) and (faces := [x for x in found if x in folder.photos]):
                 people.setdefault(each.person, []).append(Filed(photo, faces))
-
-        def image(number: int) -> np.ndarray | None:
-            aligned = folder.store.faces([number])[0].aligned
-            return aligned.image if aligned else None
-
         skipped = [*collection.notes, *(f"{x.name}: {x.reason}" for x in collection.rejects), *folder.errors]
-        yield Labelled(people, lambda numbers: folder.store.templates(numbers, engine), image, skipped)
+        yield Labelled(people, folder.store.templates, folder.image, skipped)
 
 
 def from_gallery(gallery: Gallery) -> Labelled:

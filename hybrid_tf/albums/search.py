@@ -31,7 +31,7 @@ class Ranking:
 class Searcher:
     def __init__(self, engine: Engine, folder: FolderFaces) -> None:
         self._engine, self._folder, self._numbers = engine, folder, list(folder.photos)
-        self._keys = engine.search_keys(folder.store.vectors(self._numbers, engine))
+        self._keys = engine.search_keys(folder.store.vectors(self._numbers))
 
     def rank(
         self, probe: Template, length: int, far: float | None, threshold: float | None = None
@@ -49,7 +49,7 @@ class Searcher:
         hits = []
         for start in range(0, len(numbers), PAIR_BATCH_SIZE):
             some = numbers[start : start + PAIR_BATCH_SIZE]
-            pairs = [(probe, each) for each in self._folder.store.templates(some, engine)]
+            pairs = [(probe, each) for each in self._folder.store.templates(some)]
             for number, (_, template), scores in zip(some, pairs, engine.compare(pairs), strict=True):
                 photo, probability = str(self._folder.photos[number]), float(scores.probability)
                 hits.append(Hit(photo, probability, is_same(probability, threshold), template.face.box))

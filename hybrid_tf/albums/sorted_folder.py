@@ -48,7 +48,8 @@ def write(output: Path, folder: FolderFaces, groups: Sequence[Group]) -> None:
             for face in group.faces:
                 crop = f"{name}/{len(crops) + 1:04}-{_safe(folder.photos[face].stem)}.jpg"
                 crops[face] = number, crop
-                _picture(folder, face).save(draft / crop, quality=95)
+        for face, image in folder.images(list(crops)):
+            Image.fromarray(image).save(draft / crops[face][1], quality=95)
         lines = map(csv_line, _rows(folder, groups, crops))
         (draft / "photos.csv").write_text("".join(f"{x}\n" for x in lines), "utf-8-sig", "replace")
         sections = (
@@ -56,7 +57,7 @@ def write(output: Path, folder: FolderFaces, groups: Sequence[Group]) -> None:
                 name,
                 f"{len(faces):,} faces" + (", of which these are some" if faces[_FACES_SHOWN:] else ""),
                 [
-                    (_picture(folder, x), folder.photos[x].name)
+                    (Image.open(draft / crops[x][1]), folder.photos[x].name)
                     for x in faces[:: -(-len(faces) // _FACES_SHOWN)]
                 ],
             )
@@ -67,12 +68,6 @@ def write(output: Path, folder: FolderFaces, groups: Sequence[Group]) -> None:
         check_is_free(output)
         if output.exists():  # Windows renames onto no folder, not even an empty one.
             output.resolve().rmdir()
-
-
-def _picture(folder: FolderFaces, number: int) -> Image.Image:
-    [face] = folder.store.faces([number])
-    assert face.aligned
-    return Image.fromarray(face.aligned.image)
 
 
 def _safe(name: str) -> str:

@@ -33,6 +33,7 @@ _COMMANDS = {
     "search": "searching",
     "group": "sorting",
     "check": "sorting",
+    "cache": "caching",
     "evaluate": "measuring",
     "fetch": "fetching",
     "export": "exporting",

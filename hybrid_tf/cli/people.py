@@ -89,7 +89,7 @@ def forget(
         typer.Option("--photo", metavar="ID", help="Instead, erase just this photo. Repeatable."),
     ] = None,
 ) -> None:
-    """Erase people, or single photos, from a gallery's file.
+    """Erase people, or single photos, from a gallery's file and from the cache of faces.
 
     Example: hybrid-tf forget club.db "Ann Lee"
     """

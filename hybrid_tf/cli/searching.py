@@ -57,7 +57,7 @@ def search(
 
     verifier = Verifier.load(model)
     engine, template = verifier.engine, verifier.encode(probe)
-    with open_folder(gallery, cache or cache_folder()) as faces:
+    with open_folder(gallery, cache or cache_folder(), engine) as faces:
         if faces.errors:
             typer.echo(f"Photos not searched: {len(faces.errors):,}, such as {faces.errors[0]}", err=True)
         if not faces.photos:

@@ -21,11 +21,7 @@ class AlignedFace(NamedTuple):
 
 def align_box(photo: np.ndarray, box: np.ndarray) -> AlignedFace:
     """Aligns the face that lies roughly in `box` of the planes `photo`."""
-    centre, side = (box[:2] + box[2:]) / 2, max(box[2:] - box[:2])
-    start = np.clip(np.floor(centre - REACH * side), 0, extent(photo) - 1)
-    stop = np.clip(np.ceil(centre + REACH * side), start + 1, extent(photo))
-    left, top, right, bottom = map(int, (*start, *stop))
-    around, factors = shrink(photo[:, top:bottom, left:right], LARGEST_BOX / side)
+    around, start, factors = _around(photo, box)
     within = (box - np.tile(start, 2)) * np.tile(factors, 2)
 
     landmarks, confidence = find_landmarks(around, within)
@@ -36,6 +32,22 @@ def align_box(photo: np.ndarray, box: np.ndarray) -> AlignedFace:
         landmarks, confidence = find_landmarks(transformed(around, turn, shift, extent(around)), within)
         landmarks = landmarks @ turn.T + shift
     return AlignedFace(box, *warp_to_canvas(around, landmarks), confidence, landmarks / factors + start)
+
+
+def align_again(photo: np.ndarray, box: np.ndarray, photo_landmarks: np.ndarray) -> np.ndarray:
+    """The image of a face that was aligned before, to within the rounding of its box and landmarks."""
+    around, start, factors = _around(photo, box)
+    return warp_to_canvas(around, (photo_landmarks - start) * factors)[0]
+
+
+def _around(photo: np.ndarray, box: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The part of the photo that the canvas can reach, where that starts, and by what it was shrunk."""
+    centre, side = (box[:2] + box[2:]) / 2, max(box[2:] - box[:2])
+    start = np.clip(np.floor(centre - REACH * side), 0, extent(photo) - 1)
+    stop = np.clip(np.ceil(centre + REACH * side), start + 1, extent(photo))
+    left, top, right, bottom = map(int, (*start, *stop))
+    around, factors = shrink(photo[:, top:bottom, left:right], LARGEST_BOX / side)
+    return around, start, factors
 
 
 def warp_to_canvas(image: np.ndarray, landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

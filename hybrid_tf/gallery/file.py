@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from hybrid_tf.errors import HybridTFError, NameTakenError, NotEnrolledError
+from hybrid_tf.faces import cache_files
 from hybrid_tf.gallery.database import Database
 from hybrid_tf.gallery.names import Who, checked_name
 from hybrid_tf.gallery.pictures import PICTURE_START
@@ -158,13 +159,17 @@ class GalleryFile(Database):
             numbers = {member.number for member in members}
             database.executemany("DELETE FROM photos WHERE member = ?", zip(numbers))
             _record_change(database, numbers)
+            # Any cached face may be theirs, and no model recognises them all. This comes before the commit,
+            # so that a call that fails here can be repeated.
+            if members:
+                cache_files.erase_all()
         self.erase_traces()
         return members
 
     def forget_photos(self, ids: Iterable[int | str]) -> list[Member]:
         """All of them or none. Returns those whose last photo went, who are forgotten too."""
         with self.transaction(writes=True) as database:
-            numbers = set()
+            numbers, hashes = set(), set()
             for each in set(ids):
                 is_number = str(each).isascii() and str(each).isdecimal() and int(each) <= _MAX_ID
                 if not (row := is_number and next(rows(database, "photos", "WHERE id = ?", int(each)), None)):
@@ -173,12 +178,17 @@ class GalleryFile(Database):
                         "list the person's photos to see their ids"
                     )
                 numbers.add(row[1])
+                hashes.add(row[2])
                 database.execute("DELETE FROM photos WHERE id = ?", row[:1])
             owners = [
                 member for number in numbers for member in _members(database, "WHERE number = ?", number)
             ]
             _record_change(database, numbers)
             emptied = [x for x in owners if not _members(database, "WHERE number = ?", x.number)]
+            if emptied:
+                cache_files.erase_all()
+            else:
+                cache_files.erase_photos(hashes)
         self.erase_traces()
         return emptied
 

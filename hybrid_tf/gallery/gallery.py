@@ -283,6 +283,8 @@ class Gallery:
     def forget(self, *names: str, ids: Iterable[str] = ()) -> None:
         """Erases people's names, templates and pictures from the file's bytes, by name, by id or by both.
 
+        It also empties the cache of faces that `search`, `group` and `check` keep.
+
         >>> Gallery.open("club.db", verifier).forget("Ann")
         Traceback (most recent call last):
         hybrid_tf.errors.NotEnrolledError: Ann: is not enrolled, so nobody was forgotten; ...

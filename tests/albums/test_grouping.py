@@ -84,7 +84,7 @@ def test_an_enrolled_name_cannot_lead_out_of_the_folder(photos, dlib_verifier, p
 def test_a_run_that_was_stopped_goes_on_and_a_later_one_looks_only_at_new_photos(
     photos, dlib_verifier, heads, monkeypatch
 ):
-    searched, search, paths = [], folder_cache.faces_in, sorted(photos.iterdir())
+    searched, search, paths = [], folder_cache.photo_content, sorted(photos.iterdir())
 
     def stopping(path):
         if path == paths[4]:
@@ -92,10 +92,10 @@ def test_a_run_that_was_stopped_goes_on_and_a_later_one_looks_only_at_new_photos
         return search(path)
 
     monkeypatch.setattr(folder_cache, "_BATCH_SIZE", 2)
-    monkeypatch.setattr(folder_cache, "faces_in", stopping)
+    monkeypatch.setattr(folder_cache, "photo_content", stopping)
     with pytest.raises(KeyboardInterrupt):
         group(photos, dlib_verifier)
-    monkeypatch.setattr(folder_cache, "faces_in", lambda path: searched.append(path) or search(path))
+    monkeypatch.setattr(folder_cache, "photo_content", lambda path: searched.append(path) or search(path))
     group(paths, dlib_verifier)
     crowds.group(heads[:2], (500, 250), 200).save(new := photos / "new.png")
     assert [x.faces[0].group for x in group([new, photos / "hopper.jpg"], dlib_verifier)] == [None, None]

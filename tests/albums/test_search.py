@@ -51,12 +51,12 @@ def test_a_model_without_calibration_says_so_and_refuses_a_rate(folder, tiny_mod
 
 
 def test_only_new_and_changed_photos_are_aligned_again(folder, portraits, tiny_model, tmp_path, monkeypatch):
-    aligned, align, engine = [], folder_cache.faces_in, Engine(tiny_model.as_stored())
-    monkeypatch.setattr(folder_cache, "faces_in", lambda path: aligned.append(path.name) or align(path))
+    aligned, align, engine = [], folder_cache.photo_content, Engine(tiny_model.as_stored())
+    monkeypatch.setattr(folder_cache, "photo_content", lambda path: aligned.append(path.name) or align(path))
 
     def vectors():
-        with open_folder(folder, tmp_path / "cache") as gallery:
-            return gallery.store.vectors(list(gallery.photos), engine)
+        with open_folder(folder, tmp_path / "cache", engine) as gallery:
+            return gallery.store.vectors(list(gallery.photos))
 
     before = vectors()
     aligned.clear()
@@ -69,20 +69,17 @@ def test_only_new_and_changed_photos_are_aligned_again(folder, portraits, tiny_m
         vectors()
 
 
-def test_the_cache_is_private_in_a_folder_that_is_not(folder, tmp_path):
+def test_the_cache_is_private_in_a_folder_that_is_not(folder, verifier, tmp_path):
     (cache := tmp_path / "cache").mkdir(mode=0o755)
-    (cache / "gallery-of-another-folder.v1.sqlite").touch(mode=0o644)
-    with open_folder(folder, cache):
-        assert [path.stat().st_mode & 0o777 for path in cache.glob("*.sqlite")] == [0o600] * 2
+    with open_folder(folder, cache, verifier.engine):
+        assert [path.stat().st_mode & 0o777 for path in cache.glob("*.sqlite")] == [0o600]
 
 
-def test_the_shortlist_holds_the_best_match_of_scoring_every_face(
-    tiny_model, tiny_verifier, own_people, tmp_path
-):
+def test_the_shortlist_holds_the_best_match_of_scoring_every_face(tiny_verifier, own_people, tmp_path):
     folder = shutil.copytree(own_people, tmp_path / "gallery", ignore=shutil.ignore_patterns("*_0001.jpg"))
     probes, agreed = sorted(own_people.glob("*/*_0001.jpg")), 0
-    with open_folder(folder, tmp_path) as gallery:
-        searcher = Searcher(Engine(tiny_model.as_stored()), gallery)
+    with open_folder(folder, tmp_path, tiny_verifier.engine) as gallery:
+        searcher = Searcher(tiny_verifier.engine, gallery)
         for probe in map(tiny_verifier.encode, probes):
             short, full = (searcher.rank(probe, count, None).matches for count in (4, 1000))
             assert len(short) <= 4 < 40 <= len(full)

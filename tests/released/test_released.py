@@ -148,7 +148,8 @@ def test_a_search_over_an_old_cache_gives_the_old_matches(released, once_bundled
     for match, expected in zip(found["matches"], old["matches"], strict=True):
         assert (match["photo"], match["same"]) == (expected["photo"], expected["same"])
         assert match["probability"] == pytest.approx(expected["probability"], abs=TOLERANCE)
-    # The photos are aligned again, and their new faces replace the old ones in the same file.
-    assert list(tmp_path.glob("*.sqlite")) == [cache]
-    with contextlib.closing(sqlite3.connect(cache)) as database:
+    # The photos are aligned again, and a file of the present format replaces the old one.
+    [new] = tmp_path.glob("*.sqlite")
+    assert new != cache
+    with contextlib.closing(sqlite3.connect(new)) as database:
         assert database.execute("SELECT count(*) FROM faces").fetchone() == (old["faces"],)
