@@ -1,13 +1,11 @@
 """Photos' faces as one model needs them, in SQLite, so that none is found twice or held in memory."""
 
-import json
 import sqlite3
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from hybrid_tf.errors import PhotoError
 from hybrid_tf.inference.engine import Engine
 from hybrid_tf.inference.template import FACE_FIELDS, Template, pack_face, unpack_face
 from hybrid_tf.verdict import Face
@@ -36,14 +34,12 @@ class FaceStore:
         rows = self._database.execute("SELECT name FROM photos WHERE model = ?", (self._model,))
         return {name for (name,) in rows}
 
-    def add(self, photos: Iterable[tuple[bytes, str, Searched | PhotoError]]) -> None:
+    def add(self, photos: Iterable[tuple[bytes, str, Searched]]) -> None:
         """Takes each photo's name, stamp and faces."""
         with self._database:
-            for name, stamp, found in photos:
-                error = json.dumps(found.args) if isinstance(found, PhotoError) else None
-                content, faces = (b"", []) if isinstance(found, PhotoError) else found
-                row = name, self._model, stamp, content, error
-                photo = self._database.execute("INSERT INTO photos VALUES (NULL, ?, ?, ?, ?, ?)", row)
+            for name, stamp, (content, faces) in photos:
+                row = name, self._model, stamp, content
+                photo = self._database.execute("INSERT INTO photos VALUES (NULL, ?, ?, ?, ?)", row)
                 rows = [(photo.lastrowid, *_packed(face)) for face in faces]
                 self._database.executemany("INSERT INTO faces VALUES (NULL, ?, ?, ?)", rows)
 
@@ -52,12 +48,10 @@ class FaceStore:
         with self._database:
             self._database.executemany("DELETE FROM photos WHERE name = ?", zip(names))
 
-    def faces_of(self, name: bytes) -> list[int] | PhotoError:
-        """The numbers of a photo's faces, or why it cannot be searched."""
-        query = "SELECT id, error FROM photos WHERE name = ? AND model = ?"
-        photo, error = self._database.execute(query, (name, self._model)).fetchone()
-        if error:
-            return PhotoError(*json.loads(error))
+    def faces_of(self, name: bytes) -> list[int]:
+        """The numbers of a photo's faces."""
+        query = "SELECT id FROM photos WHERE name = ? AND model = ?"
+        [(photo,)] = self._database.execute(query, (name, self._model))
         numbers = self._database.execute("SELECT id FROM faces WHERE photo = ? ORDER BY id", (photo,))
         return [number for (number,) in numbers]
 

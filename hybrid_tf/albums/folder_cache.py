@@ -83,8 +83,9 @@ def open_folder(
         store = FaceStore(database, engine)
         photos = photos_under(folder).photos if photos is None else photos
         names = {photo: os.fsencode(_within(folder, photo)) for photo in photos}
-        _update(store, engine, folder, list(dict.fromkeys(names.values())))
-        yield FolderFaces(store, {photo: store.faces_of(name) for photo, name in names.items()})
+        errors = _update(store, engine, folder, list(dict.fromkeys(names.values())))
+        found = {photo: errors.get(name) or store.faces_of(name) for photo, name in names.items()}
+        yield FolderFaces(store, found)
 
 
 def common_folder(paths: Sequence[Path]) -> Path:
@@ -98,7 +99,8 @@ def _within(folder: Path, photo: Path) -> Path:
     return photo.relative_to(folder) if photo.is_relative_to(folder) else photo
 
 
-def _update(store: FaceStore, engine: Engine, folder: Path, names: list[bytes]) -> None:
+def _update(store: FaceStore, engine: Engine, folder: Path, names: list[bytes]) -> dict[bytes, PhotoError]:
+    """Returns the errors. None is kept, because its cause may pass while the photo stays as it is."""
     stored = store.stamps()
     paths = {name: folder / os.fsdecode(name) for name in (*dict(stored), *names)}
     stamps = {name: _stamp(path) for name, path in paths.items()}
@@ -106,10 +108,13 @@ def _update(store: FaceStore, engine: Engine, folder: Path, names: list[bytes]) 
     known = store.names()
     new = [name for name in names if name not in known]
     searched = zip(new, map_in_threads(lambda name: _search(engine, paths[name]), new), strict=True)
+    errors: dict[bytes, PhotoError] = {}
     with progress_bar("Finding faces", len(new)) as bar:
         while batch := list(itertools.islice(searched, _BATCH_SIZE)):
-            store.add((name, stamps[name], faces) for name, faces in batch)
+            store.add((name, stamps[name], x) for name, x in batch if isinstance(x, Searched))
+            errors |= {name: x for name, x in batch if isinstance(x, PhotoError)}
             bar.advance(len(batch))
+    return errors
 
 
 def _stamp(path: Path) -> str:

@@ -20,7 +20,7 @@ _SETTINGS = "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS folder (path BLOB PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS photos (
-    id INTEGER PRIMARY KEY, name BLOB, model TEXT, stamp TEXT, hash BLOB, error BLOB, UNIQUE (name, model)
+    id INTEGER PRIMARY KEY, name BLOB, model TEXT, stamp TEXT, hash BLOB, UNIQUE (name, model)
 );
 CREATE TABLE IF NOT EXISTS faces (
     id INTEGER PRIMARY KEY, photo INTEGER REFERENCES photos ON DELETE CASCADE, vector BLOB, face BLOB

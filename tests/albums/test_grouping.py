@@ -100,7 +100,8 @@ def test_a_run_that_was_stopped_goes_on_and_a_later_one_looks_only_at_new_photos
     crowds.group(heads[:2], (500, 250), 200).save(new := photos / "new.png")
     assert [x.faces[0].group for x in group([new, photos / "hopper.jpg"], dlib_verifier)] == [None, None]
     group(photos, dlib_verifier)
-    assert sorted(searched) == sorted([*paths[4:], new])
+    # What cannot be read is tried at every run.
+    assert sorted(searched) == sorted([*paths[4:], new, photos / "notes.jpg"])
 
 
 def test_with_nothing_to_group_it_says_so(dlib_verifier, portraits, tmp_path):

@@ -1,6 +1,9 @@
 import json
+import os
 import shutil
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -99,3 +102,23 @@ def test_a_model_without_an_identity_signal_scores_every_face(folder, tmp_path):
     best = max(x.probability for x in Verifier.load(tmp_path / "model").verify_many(pairs, faces="best"))
     assert json.loads(done.stdout)["matches"][0]["probability"] == pytest.approx(best, abs=1e-4)
     assert "scoring 3 faces" in done.stderr
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to gain a right while the photo stays as it is")
+def test_a_photo_that_could_not_be_read_is_tried_again(portraits, verifier):
+    with tempfile.TemporaryDirectory() as name:
+        (folder := Path(name)).chmod(0o777)
+        Path(shutil.copy(portraits / "collins_altered.jpg", folder)).chmod(0o600)
+
+        def errors():
+            with open_folder(folder, folder / ".cache", verifier.engine) as faces:
+                return faces.errors
+
+        errors()  # Imports all that it needs.
+        shutil.rmtree(folder / ".cache")
+        os.seteuid(65534)
+        try:
+            assert "Permission denied" in errors()[0]
+        finally:
+            os.seteuid(0)
+        assert not errors()
