@@ -19,8 +19,9 @@ def migrate(
     old: GalleryFile, engine: Engine, output: Path, on_progress: Callable[[int], None]
 ) -> list[LeftBehind]:
     """Photos keep their ids, sources and dates. Returns the people of whom some could not be moved."""
+    taken = GalleryError(f"{output}: exists already; choose a new name for the new gallery")
     if output.exists():
-        raise GalleryError(f"{output}: exists already; choose a new name for the new gallery")
+        raise taken
 
     def moved(member: Member) -> list[StoredPhoto]:
         photos = []
@@ -46,4 +47,9 @@ def migrate(
                 "enroll the photos again into a new gallery"
             )
         GalleryIndex(new, engine).save()
+        try:
+            # Renaming would replace what another command has written meanwhile. Only one can create the name.
+            output.touch(mode=0o600, exist_ok=False)
+        except FileExistsError:
+            raise taken from None
     return left

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from hybrid_tf import Gallery, GalleryError, HybridTFError, NotEnrolledError
+from hybrid_tf.gallery.migration import migrate
 from tests.support import in_this_process
 
 
@@ -145,3 +146,22 @@ def test_the_commands(albums, tmp_path):
     assert line.startswith(f"{second['id']}\t") and line.endswith(str(bobs[1]))
     for name, status in (("Jo", 0), ("Bob", 1)):
         in_this_process("verify", anns[0], "--gallery", club, "--name", name, expect=status)
+
+
+@pytest.mark.parametrize("rival", ["migrate", "enroll"])
+def test_migrating_never_replaces_a_gallery_that_appeared_meanwhile(
+    rival, gallery, dlib_verifier, hopper, tmp_path
+):
+    gallery.enroll("Grace", hopper)
+    other, output = Gallery.open(tmp_path / "other.db", dlib_verifier), tmp_path / "new.db"
+    other.enroll("Amazing Grace", hopper)
+
+    def meanwhile(_):
+        if rival == "migrate":
+            other.migrate(dlib_verifier, output)
+        else:
+            Gallery.open(output, dlib_verifier).enroll("Amazing Grace", hopper)
+
+    with pytest.raises(GalleryError, match="exists already"):
+        migrate(gallery.file, dlib_verifier.engine, output, meanwhile)
+    assert Gallery.open(output, dlib_verifier).people() == {"Amazing Grace": 1}
