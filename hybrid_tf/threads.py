@@ -1,5 +1,6 @@
 """Using every core, for work that releases Python's lock. No thread outlives a call, so forking is safe."""
 
+import atexit
 import functools
 import itertools
 import threading
@@ -13,6 +14,15 @@ import joblib
 
 # How many results may wait for each core.
 _LOOKAHEAD = 4
+# What stops each call that has not ended.
+_unfinished: set[Callable[[], None]] = set()
+
+
+@atexit.register
+def _stop_unfinished() -> None:
+    """A caller that fails leaves its call open, and a thread in native code at the exit aborts Python."""
+    for stop in list(_unfinished):
+        stop()
 
 
 @functools.cache
@@ -37,6 +47,18 @@ def map_in_threads(function: Callable[[Any], Any], items: Iterable[Any]) -> Iter
             except BaseException as error:
                 outcome.set_exception(error)
 
+    def stop() -> None:
+        for outcome in list(waiting):
+            outcome.cancel()
+        for _ in threads:
+            jobs.put(None)
+        # The garbage collector may end the call in one of its own threads, which cannot wait for itself.
+        if threading.current_thread() not in threads:
+            for thread in filter(threading.Thread.is_alive, threads):
+                thread.join()
+            _unfinished.discard(stop)
+
+    _unfinished.add(stop)
     try:
         while True:
             for item in itertools.islice(items, _LOOKAHEAD * usable_cores() - len(waiting)):
@@ -49,7 +71,4 @@ def map_in_threads(function: Callable[[Any], Any], items: Iterable[Any]) -> Iter
                 return
             yield waiting.popleft().result()
     finally:
-        for outcome in waiting:
-            outcome.cancel()
-        for _ in threads:
-            jobs.put(None)
+        stop()
