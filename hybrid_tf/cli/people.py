@@ -102,6 +102,8 @@ def forget(
         whom = [each.who for each in emptied]
     else:
         whom = [each.who for each in file.forget(names or [], ids or [])]
+        if not whom:
+            typer.echo("Erased the traces that the last forget had left.", err=True)
     if whom:
         typer.echo(
             f"Forgot {', '.join(map(str, whom))}{', who had no other photo' if photos else ''}.", err=True

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
-from hybrid_tf.errors import GalleryError, TemplateError
+from hybrid_tf.errors import GalleryError, NotEnrolledError, TemplateError
 from hybrid_tf.gallery import schema
 
 if TYPE_CHECKING:
@@ -144,13 +144,49 @@ class Database:
             return ()
         return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
-    def erase_traces(self) -> None:
+    @contextmanager
+    def erasing(self, *request: object) -> Iterator[sqlite3.Connection]:
+        """A transaction that leaves no traces of what it removes. A table marks it until they are gone."""
+        try:
+            with self.transaction(writes=True) as database:
+                yield database
+                database.execute("CREATE TABLE IF NOT EXISTS unerased (request)")
+                database.execute("INSERT INTO unerased VALUES (?)", (_mark(database, request),))
+        except NotEnrolledError:
+            with self.transaction() as database:
+                unerased = _unerased(database)
+            if unerased:
+                self._erase_traces()
+            raise
+        self._erase_traces()
+
+    def resume_erasing(self, *request: object) -> bool:
+        """Whether the file's last change was this request, and left traces. Those are then erased."""
+        with self.transaction() as database:
+            is_repeated = _mark(database, request) in _unerased(database)
+        if is_repeated:
+            self._erase_traces()
+        return is_repeated
+
+    def _erase_traces(self) -> None:
         """Deleting overwrites a row, but not the old copies that SQLite leaves when it moves one."""
         try:
             with self._writer, self._connection() as database:
                 database.execute("VACUUM")
+                database.execute("DROP TABLE IF EXISTS unerased")
         except GalleryError:
             raise GalleryError(
                 f"{self.path}: the change is made, but the file could not be rewritten, and may keep traces "
-                "of what was removed until something else is; make room on the disk"
+                "of what was removed; make room on the disk, and repeat the change"
             ) from None
+
+
+def _mark(database: sqlite3.Connection, request: object) -> int:
+    [(revision, *_)] = schema.rows(database, "state")
+    return schema.crc(revision, request)
+
+
+def _unerased(database: sqlite3.Connection) -> list[int]:
+    if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'unerased'").fetchone():
+        return []
+    return [mark for (mark,) in database.execute("SELECT request FROM unerased")]

@@ -154,7 +154,9 @@ class GalleryFile(Database):
         if names and ids and len(names) != len(ids):
             raise HybridTFError("give names, or ids, or one id for each name; nobody was forgotten")
         people = [Who(name or "", given_id) for name, given_id in itertools.zip_longest(names, ids)]
-        with self.transaction(writes=True) as database:
+        if self.resume_erasing("people", people):
+            return []
+        with self.erasing("people", people) as database:
             members = [_enrolled(database, who, ", so nobody was forgotten") for who in people]
             numbers = {member.number for member in members}
             database.executemany("DELETE FROM photos WHERE member = ?", zip(numbers))
@@ -163,14 +165,16 @@ class GalleryFile(Database):
             # so that a call that fails here can be repeated.
             if members:
                 cache_files.erase_all()
-        self.erase_traces()
         return members
 
     def forget_photos(self, ids: Iterable[int | str]) -> list[Member]:
         """All of them or none. Returns those whose last photo went, who are forgotten too."""
-        with self.transaction(writes=True) as database:
+        photos = sorted(set(ids), key=str)
+        if self.resume_erasing("photos", *map(str, photos)):
+            return []
+        with self.erasing("photos", *map(str, photos)) as database:
             numbers, hashes = set(), set()
-            for each in set(ids):
+            for each in photos:
                 is_number = str(each).isascii() and str(each).isdecimal() and int(each) <= _MAX_ID
                 if not (row := is_number and next(rows(database, "photos", "WHERE id = ?", int(each)), None)):
                     raise NotEnrolledError(
@@ -189,12 +193,11 @@ class GalleryFile(Database):
                 cache_files.erase_all()
             else:
                 cache_files.erase_photos(hashes)
-        self.erase_traces()
         return emptied
 
     def rename(self, who: Who, name: str, merge: bool, into: str | None = None) -> Member | None:
         """Returns whom they were merged with, if anyone. `into` is that person's id."""
-        with self.transaction(writes=True) as database:
+        with self.erasing() as database:
             old, target = _enrolled(database, who), Who(name := checked_name(name), into)
             if merge and (into is not None or person_key(name) != old.key):
                 new = _enrolled(database, target) if into is not None else _found(database, target)
@@ -211,7 +214,6 @@ class GalleryFile(Database):
                 query = "UPDATE members SET key = ?, name = ? WHERE number = ?"
                 database.execute(query, (person_key(name), name, old.number))
             _record_change(database, [old.number, *([new.number] if new else [])])
-        self.erase_traces()
         return None if new == old else new
 
     def read_changes(

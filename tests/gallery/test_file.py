@@ -12,8 +12,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hybrid_tf import Gallery, GalleryError
-from tests.support import ROOT, on_a_full_disk, run
+from hybrid_tf import Gallery, GalleryError, NotEnrolledError
+from tests.support import ROOT, in_this_process, on_a_full_disk, run
 
 # Enrolls one template under new names until it is stopped, and prints each name once that is saved.
 WRITER = """
@@ -145,6 +145,31 @@ def test_a_correction_on_a_full_disk_changes_nothing(words, gallery, templates, 
     command, *rest = words.split()
     assert "check the disk" in on_a_full_disk([command, tmp_path / "club.db", *rest], room=1000)
     assert gallery.people() == {"Ann": 3, "Bob": 3}
+
+
+@pytest.mark.parametrize("words", ["Ann", "--photo 1"])
+@pytest.mark.parametrize("has_changed", [False, True])
+def test_a_forget_that_ran_out_of_disk_is_finished_by_repeating_it(
+    words, has_changed, gallery, dlib_verifier, hopper
+):
+    face, path = dlib_verifier.encode(hopper), gallery.file.path
+    gallery.enroll("Ann", face)
+    with closing(sqlite3.connect(path)) as database:
+        # A trace, as SQLite leaves them, in a file that takes more room to rewrite than to change.
+        database.executescript(
+            "PRAGMA secure_delete = OFF; CREATE TABLE ballast AS SELECT zeroblob(20000000); "
+            "CREATE TABLE moved AS SELECT printf('%.8000c', 'Z'); DROP TABLE moved"
+        )
+    command = "forget", path, *words.split()
+    assert "make room" in on_a_full_disk(command, room=path.stat().st_size)
+    assert gallery.people() == {} and b"Z" * 100 in path.read_bytes()
+    if has_changed:
+        gallery.enroll("Bob", face)
+    else:
+        in_this_process(*command)
+    with pytest.raises(NotEnrolledError):
+        in_this_process(*command)
+    assert b"Z" * 100 not in path.read_bytes()
 
 
 @pytest.mark.parametrize("is_older", [False, True])
