@@ -263,7 +263,11 @@ def _storable(text: object) -> str:
 
 def _called(database: sqlite3.Connection, who: Who) -> list[Member]:
     if who.id is not None:
-        return _members(database, "WHERE id = ?", _storable(who.id))
+        members = _members(database, "WHERE id = ?", given := _storable(who.id))
+        if members or not given.isdecimal():
+            return members
+        # An earlier release stored a manifest's 17.0 as it stood.
+        return _members(database, "WHERE id = ?", f"{given}.0")
     return _members(database, "WHERE key = ?", person_key(_storable(who.name)))
 
 

@@ -20,8 +20,10 @@ _VAGUE_HEADINGS = ("subject", "label")
 PERSON_HEADINGS = ("person", "person_id", "person_name", "identity", "name", *_VAGUE_HEADINGS)
 _OF_A_PHOTO = re.compile("file|image|img|photo|picture")
 _ID = re.compile(r"id$|[ _](number|no\.?)$")
-# What spreadsheets and databases write for a missing or a failed value.
-_NO_VALUE = re.compile(r"#(N/?[ADV]|\S+[!?])|Err:\d+|N/A|n/a|NULL|NaN")
+# What spreadsheets and databases write for a missing or a failed value, or for a number that they cut.
+_NO_VALUE = re.compile(r"#(N/?[ADV]|\S+[!?])|Err:\d+|N/A|n/a|NULL|NaN|\d([.,]\d+)?[eE]\+\d+")
+# Not three zeros, which may be a thousand.
+_WHOLE_NUMBER = re.compile(r"(\d+)[.,]00?")
 _COORDINATES = [f"{landmark}_{axis}" for landmark in LANDMARKS for axis in "xy"]
 _HOW_TO_WRITE = "write a header such as path,person, then a photo and its person a row"
 
@@ -41,10 +43,16 @@ def read_manifest(path: Path, root: str | None = None) -> Collection:
     root = root or str(path.absolute().parent)
     table = PhotoTable.of(path, rows, root, {*PERSON_HEADINGS, *_COORDINATES}, count=1)
     columns = _columns(table)
-    people = [row.cell(columns.person) for row in table.rows]
+    people = [_label(row, columns.person) for row in table.rows]
     return Collection.of(
         path, "manifest", _kept_apart(list(_entries(table.rows, columns, root))), people=people
     )
+
+
+def _label(row: Row, column: int) -> str:
+    """A person or an id. A spreadsheet may have saved 17 as 17.0."""
+    number = _WHOLE_NUMBER.fullmatch(row.cell(column))
+    return number[1] if number else row.cell(column)
 
 
 def _columns(table: PhotoTable) -> _Columns:
@@ -73,7 +81,7 @@ def _id_column(table: PhotoTable) -> int | None:
         return columns[0]
     for column in table.headed("id")[:1]:
         rows = [row for row in table.rows if photo_columns(row)]
-        ids, people = [row.cell(column) for row in rows], {person_key(row.cell(names[0])) for row in rows}
+        ids, people = [_label(row, column) for row in rows], {person_key(row.cell(names[0])) for row in rows}
         if len(rows) > 2 and ids in ([str(x + first) for x in range(len(rows))] for first in (0, 1)):
             return None
         if len(set(ids)) == len(rows) > len(people):
@@ -122,8 +130,8 @@ def _is_rival(table: PhotoTable, column: int, chosen: int) -> bool:
 
 def _entries(rows: Sequence[Row], columns: _Columns, root: str) -> Iterator[LabelledPhoto | Reject]:
     for row in rows:
-        name, person = photo_path(row.cell(columns.path)), row.cell(columns.person)
-        given_id = "" if columns.id is None else row.cell(columns.id)
+        name, person = photo_path(row.cell(columns.path)), _label(row, columns.person)
+        given_id = "" if columns.id is None else _label(row, columns.id)
         numbers = [row.decimal(column) for column in columns.landmarks if row.cell(column)]
         coordinates = [number for number in numbers if number is not None and math.isfinite(number)]
         if not (name and person):

@@ -165,3 +165,11 @@ def test_migrating_never_replaces_a_gallery_that_appeared_meanwhile(
     with pytest.raises(GalleryError, match="exists already"):
         migrate(gallery.file, dlib_verifier.engine, output, meanwhile)
     assert Gallery.open(output, dlib_verifier).people() == {"Amazing Grace": 1}
+
+
+@pytest.mark.parametrize("stored", ["17", "17.0"])
+def test_a_manifest_that_a_spreadsheet_saved_enrolls_nobody_twice(stored, gallery, portraits, tmp_path):
+    gallery.enroll("Eileen", photo := portraits / "collins_altered.jpg", id=stored)
+    (tmp_path / "people.csv").write_text(f"photo,name,person_id\n{photo},Eileen,17.0")
+    in_this_process("enroll", gallery.file.path, tmp_path / "people.csv")
+    assert gallery.people() == {"Eileen": 1}

@@ -213,3 +213,12 @@ def test_row_numbers_are_no_ids_and_a_doubtful_id_is_asked_about(tmp_path):
     assert manifest(tmp_path, "id,photo,person\n1,1.jpg,Jo\n2,2.jpg,Jo\n3,3.jpg,Bo").people == {"Jo", "Bo"}
     with pytest.raises(HybridTFError, match="head it 'person_id' or 'photo_id'"):
         manifest(tmp_path, "id,photo,name\n17,1.jpg,Jo\n52,2.jpg,Jo")
+
+
+@pytest.mark.parametrize("saved", ["17.0", "17.00", "17,0"])
+def test_a_whole_number_is_one_id_however_a_spreadsheet_saved_it(saved, tmp_path):
+    rows = f"1.jpg;Jo;17\n2.jpg;Jo;{saved}\n3.jpg;Bo;017\n4.jpg;Cy;17.5\n5.jpg;Di;1.23457E+11"
+    collection = manifest(tmp_path, f"photo;name;person_id\n{rows}")
+    assert [photo.id for photo in collection.photos] == ["17", "17", "017", "17.5"]
+    assert [reject.name for reject in collection.rejects] == ["5.jpg"]
+    assert manifest(tmp_path, f"photo;person\n1.jpg;17\n2.jpg;{saved}").people == {"17"}
