@@ -7,6 +7,8 @@ from collections.abc import Callable
 import numpy as np
 from PIL import ExifTags, Image
 
+from hybrid_tf.faces.hdr import is_hdr, tone_mapped
+
 # The grey level that shows through transparent pixels.
 BACKDROP = 128
 # Cameras and scanners store samples of these depths in 16 bits, often without scaling them up.
@@ -119,6 +121,8 @@ def _visible_rgb(image: Image.Image, orientation: int = 1) -> np.ndarray:
         start, stop = (height - bottom, height - top) if is_reversed else (top, bottom)
         strip = image.crop((start, 0, stop, width) if is_on_side else (0, start, width, stop))
         strip = strip if turn is None else strip.transpose(turn)
+        if is_hdr(image):
+            strip = tone_mapped(strip)
         if image.has_transparency_data:
             cut_out, strip = strip.convert("RGBA"), Image.new("RGB", strip.size, (BACKDROP,) * 3)
             strip.paste(cut_out, mask=cut_out)

@@ -6,8 +6,10 @@ import tracemalloc
 from pathlib import Path
 
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image
+from skimage.color import rgb2xyz
 
 from hybrid_tf import PhotoError
 from hybrid_tf.errors import errors_about
@@ -187,3 +189,21 @@ def test_canons_raw_file_is_refused_too(hopper):
     raw[4:12] = struct.pack("<I", len(tiff)) + b"CR\2\0"
     with pytest.raises(PhotoError, match="RAW file"):
         read_photo(bytes(raw))
+
+
+@pytest.mark.parametrize("curve", ["PQ", "HLG"])
+def test_an_hdr_photo_looks_as_its_ordinary_copy_does(curve, hopper):
+    ordinary = np.array(hopper.reduce(4))
+    xyz_to_bt2020 = [[1.7167, -0.3557, -0.2534], [-0.6667, 1.6165, 0.0158], [0.0176, -0.0428, 0.9421]]
+    nits = 203 * (rgb2xyz(ordinary) @ np.transpose(xyz_to_bt2020)).clip(0)
+    if curve == "PQ":
+        power = (nits / 10_000) ** (2610 / 16384)
+        signal = ((3424 + 2413 * 32 * power) / (4096 + 2392 * 32 * power)) ** (2523 / 32)
+    else:
+        scene = (nits / 1000) ** (1 / 1.2)
+        bright = 0.17883277 * np.log((12 * scene - 0.28466892).clip(1e-9)) + 0.55991073
+        signal = np.where(scene <= 1 / 12, np.sqrt(3 * scene), bright)
+    heif = pillow_heif.from_bytes("RGB;16", ordinary.shape[1::-1], (signal * 65535).astype("<u2").tobytes())
+    profile = {"color_primaries": 9, "transfer_characteristics": {"PQ": 16, "HLG": 18}[curve]}
+    heif.save(file := io.BytesIO(), quality=95, chroma=444, matrix_coefficients=9, **profile)
+    assert np.abs(read_photo(file).astype(int) - ordinary).mean() < 3
