@@ -25,12 +25,13 @@ TOO_MANY_BYTES = f"larger than {MAX_BYTES >> 20} MiB"
 TOO_MANY_PIXELS = f"more than {MAX_PIXELS // 10**6} megapixels"
 # Named, because Pillow would otherwise also hand EPS files to Ghostscript.
 _FORMATS: tuple[str, ...] = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "PPM", "GIF")
-_SUFFIX = re.compile(r"\.(jpe?g|jfif|png|webp|hei[cf]|avif|tiff?|bmp|p[gpn]m|gif)$", re.IGNORECASE)
+_SUFFIX = re.compile(r"\.(jpe?g|jfif|png|webp|hei[cf]|avif|jxl|tiff?|bmp|p[gpn]m|gif)$", re.IGNORECASE)
 # Also as `Path` leaves them: with one slash, and perhaps behind the folder of a list.
 _URL = re.compile(r"(^|/)(https?|ftp|file|gs|s3):/", re.IGNORECASE)
 _DATA_URI = re.compile(r"(^|/)data:[\w/+.=-]*[;,]", re.IGNORECASE)
 _MAX_NAME, _SHORTENED_NAME = 300, 60
 _PREVIEW, _CANON_RAW = 1, b"CR\x02"
+_JPEG_XL = b"\xff\x0a", b"\0\0\0\x0cJXL "
 _SMALLER = "give a smaller copy"
 
 
@@ -174,6 +175,8 @@ def _content(file: IO[bytes]) -> bytearray:
 def _open_image(file: IO[bytes]) -> Image.Image:
     file.seek(0)
     head, formats = file.read(12), _FORMATS
+    if head.startswith(_JPEG_XL):
+        raise PhotoError("is a JPEG XL file, which cannot be read", "export it as a JPEG")
     if head[4:8] == b"ftyp":
         import pillow_heif  # Slow to import.
 

@@ -110,3 +110,10 @@ def test_with_nothing_to_group_it_says_so(dlib_verifier, portraits, tmp_path):
     for source, cause in (("empty", "holds no photos"), ("gone", "no photo could be read")):
         with pytest.raises(HybridTFError, match=cause):
             in_this_process("group", tmp_path / source)
+
+
+@pytest.mark.parametrize("start", [b"\xff\x0a", b"\0\0\0\x0cJXL \r\n\x87\n"], ids=["bare", "boxed"])
+def test_a_jpeg_xl_file_in_a_folder_is_reported(start, dlib_verifier, tmp_path):
+    (tmp_path / "party.JXL").write_bytes(start + bytes(100))
+    [photo] = group(tmp_path, dlib_verifier)
+    assert "party.JXL: is a JPEG XL file" in photo.error
