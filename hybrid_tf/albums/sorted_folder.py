@@ -1,6 +1,7 @@
 """What `group --output` writes: a folder of faces for each group, a table and a page."""
 
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -51,7 +52,9 @@ def write(output: Path, folder: FolderFaces, groups: Sequence[Group]) -> None:
         for face, image in folder.images(list(crops)):
             Image.fromarray(image).save(draft / crops[face][1], quality=95)
         lines = map(csv_line, _rows(folder, groups, crops))
-        (draft / "photos.csv").write_text("".join(f"{x}\n" for x in lines), "utf-8-sig", "replace")
+        # A name that is not UTF-8 keeps its bytes, or it would lead to no file.
+        table = "".join(f"{x}\n" for x in lines)
+        (draft / "photos.csv").write_text(table, "utf-8-sig", sys.getfilesystemencodeerrors())
         sections = (
             Section(
                 name,

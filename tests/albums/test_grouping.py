@@ -44,7 +44,9 @@ def test_mixed_photos_are_grouped_named_enrolled_and_identified(photos, portrait
     assert not any(path.stat().st_mode & 0o077 for path in (people, *people.rglob("*")))
     page = (people / "index.html").read_text()
     assert "<b onload" not in page and "&lt;b onload" in page and page.count('src="data:') == 5
-    rows = list(csv.DictReader((people / "photos.csv").read_text("utf-8-sig").splitlines()))
+    table = (people / "photos.csv").read_text("utf-8-sig", "surrogateescape")
+    rows = list(csv.DictReader(table.splitlines()))
+    assert {x["photo"].removeprefix("'") for x in rows} == {path.name for path in before}
     assert [(x["group"], (people / x["face"]).is_file()) for x in rows if x["photo"] == f"'{ODD_NAME}"] == [
         ("2", True),
         ("1", True),
