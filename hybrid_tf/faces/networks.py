@@ -1,7 +1,7 @@
 """The graphs that find and assess faces. MTCNN's (Zhang et al., 2016) take the `mtcnn` package's weights."""
 
 import functools
-import importlib.util
+import importlib.metadata
 from pathlib import Path
 
 import joblib
@@ -16,14 +16,12 @@ FACE_GRAPHS = Path(__file__).with_name(GRAPHS_FILE)
 def mtcnn_weights() -> dict[str, np.ndarray]:
     """By names such as "pnet/0", in the order of their layers."""
     # Importing the package would load TensorFlow, and its loader unpickles from the working directory.
-    package = importlib.util.find_spec("mtcnn")
-    assert package and package.origin
+    # Looking for the module would find a user's own mtcnn.py first.
+    weights = Path(str(importlib.metadata.distribution("mtcnn").locate_file("mtcnn/assets/weights")))
     return {
         f"{network}/{number}": array
         for network in ("pnet", "rnet", "onet")
-        for number, array in enumerate(
-            joblib.load(Path(package.origin).parent / f"assets/weights/{network}.lz4")
-        )
+        for number, array in enumerate(joblib.load(weights / f"{network}.lz4"))
     }
 
 

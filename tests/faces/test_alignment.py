@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -8,6 +10,7 @@ from hybrid_tf.faces.cascade import detect_faces, find_landmarks, pyramid
 from hybrid_tf.faces.geometry import ANCHORS
 from hybrid_tf.faces.photos import read_photo
 from hybrid_tf.faces.resampling import as_planes, patches, shrink
+from tests.support import run
 
 
 @pytest.mark.parametrize("name", ["collins.png", "hopper.jpg"])
@@ -60,4 +63,16 @@ def test_a_patch_is_its_box_and_black_beyond_the_image():
     np.testing.assert_allclose(inside, image[:, 2:10, 4:12], atol=1e-6)
     np.testing.assert_allclose(
         across_the_corner, np.pad(image[:, :5, 26:], ((0, 0), (3, 0), (0, 4))), atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("name", ["mtcnn.py", "mtcnn/__init__.py"])
+def test_a_users_own_module_does_not_hide_mtcnns_weights(name, tmp_path):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("raise SystemExit(3)")
+    run(
+        sys.executable,
+        "-c",
+        "from hybrid_tf.faces.networks import mtcnn_weights; mtcnn_weights()",
+        cwd=tmp_path,
     )
