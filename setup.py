@@ -73,8 +73,8 @@ setup(
         "joblib",
         "matplotlib",
         "mtcnn==1.0.0",  # Its weights are part of the alignment that every model was trained on.
-        "numpy>=2",
-        "onnxruntime>=1.22",
+        "numpy>=2.2",  # For `savez(allow_pickle=False)`.
+        "onnxruntime>=1.24.4",  # Earlier ones let a stranger's graph read an outside file.
         "pillow>=12",
         "pillow-heif>=1.5",
         "platformdirs",
