@@ -59,7 +59,7 @@ def main(
     from hybrid_tf.albums.search import Hit, Searcher
 
     verifier = Verifier.load()
-    with open_folder(folder, cache) as gallery:
+    with open_folder(folder, cache, verifier.engine) as gallery:
         searcher, encode = Searcher(verifier.engine, gallery), verifier.encode
 
         def best(probes: list[Path], shortlist: int) -> list[Hit]:

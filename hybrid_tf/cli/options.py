@@ -77,7 +77,7 @@ PersonId = Annotated[
 ]
 Cache = Annotated[
     Path | None,
-    typer.Option(metavar="DIR", help="Where aligned faces are kept. By default, your cache folder."),
+    typer.Option(metavar="DIR", help="Where faces are kept between runs. By default, your cache folder."),
 ]
 Label = Annotated[
     str | None,
