@@ -1,9 +1,11 @@
 """Tone mapping: from an HDR photo's signal (ITU-R BT.2100) to sRGB."""
 
+import re
+
 import numpy as np
 from PIL import Image
 
-# The numbers of ITU-T H.273, by which a HEIC file names its curve and its primaries.
+# The numbers of ITU-T H.273, by which a HEIC or AVIF file names its curve and its primaries.
 _PQ, _HLG = 16, 18
 _TO_SRGB_PRIMARIES = {
     9: [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]],  # BT.2020
@@ -13,6 +15,13 @@ _TO_SRGB_PRIMARIES = {
 _WHITE, _PQ_PEAK, _HLG_PEAK = 203, 10_000, 1_000
 # Light above this share of white is compressed, so that highlights keep some detail.
 _KNEE = 0.75
+
+
+def colour_profile(header: bytes) -> dict[str, int]:
+    """That of an AVIF file's first picture, as HEIC's reader gives it. Pillow's own reader drops it."""
+    if not (box := re.search(b"colrnclx\0(.)\0(.)", header, re.DOTALL)):
+        return {}
+    return {"color_primaries": ord(box[1]), "transfer_characteristics": ord(box[2])}
 
 
 def is_hdr(image: Image.Image) -> bool:

@@ -16,6 +16,7 @@ from PIL import Image, ImageFile, UnidentifiedImageError
 from PIL.ExifTags import Base as Tag
 
 from hybrid_tf.errors import PhotoError, errors_about
+from hybrid_tf.faces.hdr import colour_profile
 from hybrid_tf.faces.pixels import array_pixels, file_pixels, image_pixels
 
 Photo = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | Image.Image | np.ndarray
@@ -25,6 +26,7 @@ TOO_MANY_BYTES = f"larger than {MAX_BYTES >> 20} MiB"
 TOO_MANY_PIXELS = f"more than {MAX_PIXELS // 10**6} megapixels"
 # Named, because Pillow would otherwise also hand EPS files to Ghostscript.
 _FORMATS: tuple[str, ...] = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "PPM", "GIF")
+_AVIF_HEADER_BYTES = 1 << 16
 _SUFFIX = re.compile(r"\.(jpe?g|jfif|png|webp|hei[cf]|avif|jxl|tiff?|bmp|p[gpn]m|gif)$", re.IGNORECASE)
 # Also as `Path` leaves them: with one slash, and perhaps behind the folder of a list.
 _URL = re.compile(r"(^|/)(https?|ftp|file|gs|s3):/", re.IGNORECASE)
@@ -184,6 +186,9 @@ def _open_image(file: IO[bytes]) -> Image.Image:
         # HEIF's reader also claims AVIF files of the brand mif1, and cannot decode them.
         formats = "AVIF", "HEIF"
     image = Image.open(file, formats=formats)
+    if image.format == "AVIF":
+        file.seek(0)
+        image.info["nclx_profile"] = colour_profile(file.read(_AVIF_HEADER_BYTES))
     tags = getattr(image, "tag_v2", {})
     # Most RAW formats are TIFFs whose first picture is a small preview, and that is all that Pillow reads.
     if (

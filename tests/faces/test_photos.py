@@ -206,4 +206,10 @@ def test_an_hdr_photo_looks_as_its_ordinary_copy_does(curve, hopper):
     heif = pillow_heif.from_bytes("RGB;16", ordinary.shape[1::-1], (signal * 65535).astype("<u2").tobytes())
     profile = {"color_primaries": 9, "transfer_characteristics": {"PQ": 16, "HLG": 18}[curve]}
     heif.save(file := io.BytesIO(), quality=95, chroma=444, matrix_coefficients=9, **profile)
-    assert np.abs(read_photo(file).astype(int) - ordinary).mean() < 3
+    avif = encoded(
+        Image.fromarray(np.round(255 * signal).astype(np.uint8)), "AVIF", quality=95, subsampling="4:4:4"
+    )
+    start = avif.index(b"colrnclx") + 8
+    avif = avif[:start] + struct.pack(">2H", *profile.values()) + avif[start + 4 :]
+    for photo in (file, avif):
+        assert np.abs(read_photo(photo).astype(int) - ordinary).mean() < 3
