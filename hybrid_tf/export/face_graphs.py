@@ -24,7 +24,7 @@ def face_graphs() -> dict[str, StoredGraph]:
     def pixels(planes: tf.Tensor) -> tf.Tensor:
         return tf.transpose(planes, [0, 2, 3, 1])
 
-    face = {"face": tf.TensorSpec(CANVAS_SHAPE, tf.uint8)}
+    face = {"face": tf.TensorSpec(CANVAS_SHAPE, tf.uint8), "landmarks": tf.TensorSpec([5, 2])}
     limits = {"threshold": _NUMBER, "overlap": _NUMBER, "most": _COUNT}
     graphs: dict[str, tuple[Any, Any, Any]] = {
         "propose": (
@@ -49,7 +49,7 @@ def face_graphs() -> dict[str, StoredGraph]:
             ["kept"],
         ),
         "assess": (lambda _, *x: assess(*x), face | {"box": tf.TensorSpec([4])}, ["quality", "flaw"]),
-        "aligned_fault": (aligned_fault, face | {"landmarks": tf.TensorSpec([5, 2])}, ["fault"]),
+        "aligned_fault": (aligned_fault, face, ["fault"]),
     }
     shapes = {name: array.shape for name, array in mtcnn_weights().items()}
     return {name: as_onnx(*each, shapes) for name, each in graphs.items()}

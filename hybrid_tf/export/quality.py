@@ -12,9 +12,11 @@ _WINDOW = slice(52, 140), slice(40, 120)
 _CELL = 8
 # A cell with less than this share of the face's contrast is blank.
 _BLANK = 0.02
+# Short of its limit, so that no face is refused for being turned. Some profiles do match.
+_MOST_TURN = 0.65
 
 
-def assess(image: tf.Tensor, box: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+def assess(image: tf.Tensor, landmarks: tf.Tensor, box: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """A face's quality, from 0 (too poor to compare) to 1, and the number of its worst flaw.
 
     `box` is in the photo. Alignment enlarges a small face, whose image alone can look sharp.
@@ -29,10 +31,15 @@ def assess(image: tf.Tensor, box: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     sharpness = tf.reduce_mean(tf.abs(fine - middle)) / (tf.reduce_mean(tf.abs(middle - coarse)) + 1e-3)
 
     worst, good = np.array(list(LIMITS.values()), np.float32).T
-    grades = tf.clip_by_value(
-        (tf.stack([size, contrast, shown, sharpness]) - worst) / (good - worst), 0.0, 1.0
-    )
+    measures = tf.stack([size, contrast, shown, sharpness, _turn(landmarks)])
+    grades = tf.clip_by_value((measures - worst) / (good - worst), 0.0, 1.0)
     return tf.reduce_min(grades), tf.argmin(grades, output_type=tf.int32)
+
+
+def _turn(landmarks: tf.Tensor) -> tf.Tensor:
+    left_eye, right_eye, nose, left_mouth, right_mouth = tf.unstack(landmarks[:, 0])
+    midline = (left_eye + right_eye + left_mouth + right_mouth) / 4
+    return tf.minimum(tf.abs(nose - midline) / tf.maximum(right_eye - left_eye, 1.0), _MOST_TURN)
 
 
 def _blurred_window(grey: tf.Tensor, sigma: float) -> tf.Tensor:

@@ -4,13 +4,14 @@ from typing import Any
 
 from hybrid_tf.verdict import POOR_QUALITY
 
-TOO_SMALL = "too small"
+TOO_SMALL, TURNED = "too small", "turned too far"
 # Each flaw's measure: where a face is refused, and where it is as good as any.
 LIMITS = {
     TOO_SMALL: (40.0, 48.0),  # The longer side of its box, in the photo's pixels.
     "too dark or too faint": (2.5, 20.0),  # The standard deviation, in grey levels.
     "covered or washed out": (0.6, 0.95),  # The share of cells that are not blank.
     "too blurred": (0.325, 0.6),  # Fine detail over coarse; the first is a Gaussian blur of about 6 pixels.
+    TURNED: (0.75, 0.25),  # How far the nose is off the face's midline, in distances between the eyes.
 }
 FLAWS = tuple(LIMITS)
 # For a face whose photo is not at hand. Its size then counts for nothing.
@@ -29,4 +30,6 @@ def graded(quality: float, worst_flaw: str) -> dict[str, Any]:
 def advice_on(flaw: str | None) -> str:
     if flaw == TOO_SMALL:
         return f"give a closer or a larger photo, with a face {LIMITS[flaw][1]:.0f} pixels high or more"
+    if flaw == TURNED:
+        return "give a photo with the head turned to the camera"
     return "give a clearer photo"

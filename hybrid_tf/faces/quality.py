@@ -8,9 +8,9 @@ from hybrid_tf.faces.flaws import ALIGNED_FAULTS, FLAWS, graded
 from hybrid_tf.faces.networks import face_graph
 
 
-def assess(image: np.ndarray, box: Any) -> dict[str, Any]:
+def assess(image: np.ndarray, landmarks: np.ndarray, box: Any) -> dict[str, Any]:
     """The `quality`, `flaw` and `weakness` of an aligned face, which has this `box` in its photo."""
-    quality, flaw = face_graph("assess")(image, np.asarray(box, np.float32))
+    quality, flaw = face_graph("assess")(image, landmarks, np.asarray(box, np.float32))
     return graded(float(quality), FLAWS[flaw])
 
 

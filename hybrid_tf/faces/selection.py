@@ -26,7 +26,7 @@ def faces_in(photo: Photo, only_first: bool = False) -> list[Face]:
             landmarks=tuple((round(x, 1), round(y, 1)) for x, y in face.photo_landmarks.tolist()),
             confidence=face.confidence,
             pixels=Aligned(face.image, face.landmarks),
-            **assess(face.image, face.box),
+            **assess(face.image, face.landmarks, face.box),
         )
         for face in (found[:1] if only_first else found)
     ]

@@ -113,4 +113,5 @@ def _from_face(face: Face) -> _Side:
 def _from_aligned(image: np.ndarray, landmarks: np.ndarray) -> _Side:
     if fault := aligned_fault(image, landmarks):
         return _Side(fault)
-    return _from_face(Face((0, 0, 0, 0), 1, pixels=Aligned(image, landmarks), **assess(image, UNKNOWN_BOX)))
+    grade = assess(image, landmarks, UNKNOWN_BOX)
+    return _from_face(Face((0, 0, 0, 0), 1, pixels=Aligned(image, landmarks), **grade))

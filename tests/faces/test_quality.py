@@ -26,7 +26,7 @@ def covered(face):
 )
 def test_quality_falls_and_reaches_zero_for_its_cause(tiny_verifier, hopper, change, flaw):
     [face] = tiny_verifier.detect(hopper)
-    grade = assess(np.asarray(change(Image.fromarray(face.aligned.image))), face.box)
+    grade = assess(np.asarray(change(Image.fromarray(face.aligned.image))), face.aligned.landmarks, face.box)
     assert face.quality > 0.9 and grade["quality"] < 0.8 and grade["flaw"] == flaw
 
 
@@ -56,3 +56,18 @@ def test_a_small_face_is_poor_and_a_tiny_one_is_refused_however_sharp(tiny_verif
     ]
     with pytest.raises(PoorFaceError, match="too small; give a closer or a larger photo"):
         tiny_verifier.verify(tiny, hopper)
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_low_score_of_a_profile_is_unsure_and_names_the_turn(verifier, profile, hopper, mirrored):
+    photo = np.asarray(Image.open(profile))
+    result = verifier.verify(hopper, photo[:, ::-1] if mirrored else photo)
+    assert result.probability < 0.5 and result.verdict == "unsure"
+    assert "second photo is turned too far; give a photo with the head turned to the camera" in result.reason
+
+
+def test_few_news_photos_are_turned_too_far_and_no_turn_is_refused(verifier, heads):
+    faces = [verifier.encode(head).face for head in heads[:60]]
+    assert sum(face.weakness == "turned too far" for face in faces) <= 4
+    image, landmarks = verifier.detect(heads[0])[0].aligned
+    assert assess(image, landmarks * np.float32([[1], [1], [9], [1], [1]]), faces[0].box)["flaw"] is None
