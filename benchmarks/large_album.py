@@ -10,7 +10,8 @@ import typer
 from benchmarks.options import LfwFolder
 from benchmarks.processes import in_processes
 from hybrid_tf import Verifier
-from hybrid_tf.albums.linkage import Scorer, link
+from hybrid_tf.albums.linkage import link
+from hybrid_tf.albums.scorer import Scorer
 from hybrid_tf.cli.main import run_command
 from hybrid_tf.people.lfw import Lfw
 from hybrid_tf.threads import map_in_threads

@@ -15,7 +15,7 @@ from PIL import Image
 from hybrid_tf.albums import copies
 from hybrid_tf.albums.face_page import Section, write_page
 from hybrid_tf.albums.labelled import Filed, Labelled, from_gallery, from_photos
-from hybrid_tf.albums.linkage import Scorer, require_identity
+from hybrid_tf.albums.scorer import Scorer, require_identity
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.gallery.agreement import mismatches
 from hybrid_tf.gallery.database import is_database

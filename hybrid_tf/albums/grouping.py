@@ -1,7 +1,6 @@
 """Sorting the faces of unlabelled photos by person."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +8,11 @@ from typing import Any
 
 from hybrid_tf.albums import sorted_folder
 from hybrid_tf.albums.folder_cache import FolderFaces, common_folder, open_folder
-from hybrid_tf.albums.linkage import Scorer, link, require_identity
+from hybrid_tf.albums.linkage import link
+from hybrid_tf.albums.naming import names_of
+from hybrid_tf.albums.scorer import Scorer, require_identity
 from hybrid_tf.errors import HybridTFError, PhotoError
 from hybrid_tf.gallery.gallery import Gallery
-from hybrid_tf.gallery.names import Who
 from hybrid_tf.inference.engine import Engine
 from hybrid_tf.inference.verifier import Verifier
 from hybrid_tf.people.folders import photos_under
@@ -20,8 +20,6 @@ from hybrid_tf.progress import progress_bar
 from hybrid_tf.storage import cache_folder
 
 Location = str | os.PathLike[str]
-# So many of a group's faces are identified, and over half must get one name.
-_FACES_IDENTIFIED = 5
 
 
 @dataclass(frozen=True)
@@ -53,9 +51,9 @@ def group(
 ) -> list[GroupedPhoto]:
     """Puts the faces of photos, or of folders of them, into one group for each person.
 
-    A face that is poor, or that clearly matches no other, gets no group.
+    A face that clearly matches no other gets no group.
 
-    >>> photos = group(["collins.png", "collins_altered.jpg", "hopper.jpg"], Verifier.load("dlib_resnet"))
+    >>> photos = group(["collins.png", "collins_altered.jpg", "hopper.jpg"], verifier)
     >>> [photo.faces[0].group for photo in photos]
     [1, 1, None]
 
@@ -103,28 +101,17 @@ def _photos_of(source: Path) -> list[Path]:
 
 def _groups(engine: Engine, folder: FolderFaces, gallery: Gallery | None) -> list[sorted_folder.Group]:
     """The largest first. Those that get the same name are one."""
-    numbers, store = [x for x in folder.photos if not folder.faces[x].weakness], folder.store
-    scorer = Scorer(
-        engine,
-        store.vectors(numbers),
-        lambda rows: store.templates([numbers[x] for x in rows]),
-    )
+    numbers, store = list(folder.photos), folder.store
+    scorer = Scorer(engine, store.vectors(numbers), lambda rows: store.templates([numbers[x] for x in rows]))
     with progress_bar("Grouping faces", len(numbers)) as bar:
-        labels = link(scorer, [folder.photos[number] for number in numbers], bar.advance)
+        labels = link(scorer, list(folder.photos.values()), bar.advance)
         bar.advance(len(set(labels)))
     sets: dict[int, list[int]] = {}
     for number, label in zip(numbers, labels.tolist(), strict=True):
         sets.setdefault(label, []).append(number)
+    names = names_of(sets, folder, gallery) if gallery else {}
     groups: dict[object, sorted_folder.Group] = {}
     for label, faces in sets.items():
-        who = None
-        if gallery:
-            some = store.templates(faces[:: -(-len(faces) // _FACES_IDENTIFIED)])
-            answers = (gallery.identify_with_caveat(each, None).faces[0] for each in some)
-            [(who, votes)] = Counter(Who(x.person, x.id) if x.person else None for x in answers).most_common(
-                1
-            )
-            who = who if 2 * votes > len(some) else None
-        if who or len(faces) > 1:
+        if (who := names.get(label)) or len(faces) > 1:
             groups.setdefault(who or label, sorted_folder.Group(who, [])).faces.extend(faces)
     return sorted(groups.values(), key=lambda each: -len(each.faces))

@@ -8,24 +8,28 @@ _BLOCK = 16_000_000
 _RUN = 32
 
 
-def nearest_pairs(keys: np.ndarray, vectors: np.ndarray, count: int) -> np.ndarray:
-    """Distinct pairs [P, 2] of rows, in which either is among the other's `count` nearest by search key."""
+def nearest_rows(keys: np.ndarray, vectors: np.ndarray, count: int) -> np.ndarray:
+    """For each vector, the rows of the `count` nearest search keys, in order."""
     size, runs = len(keys), -(-len(keys) // _RUN)
     padded = np.zeros((runs * _RUN, keys.shape[1]), np.float32)
     padded[:size], padded[size:, -1] = keys, -1e30
-    step, pairs = max(_BLOCK // max(len(padded), 1), 1), [np.empty((0, 2), int)]
-    for start in range(0, size, step):
-        rows = np.arange(start, min(start + step, size))
+    count, step = min(count, size), max(_BLOCK // max(len(padded), 1), 1)
+    nearest = np.empty((len(vectors), count), int)
+    for rows in (slice(start, start + step) for start in range(0, len(vectors), step)):
         probes = np.pad(vectors[rows, : keys.shape[1] - 1], ((0, 0), (0, 1)), constant_values=1)
-        likeness = (probes @ padded.T).reshape(len(rows), _RUN, runs)
+        likeness = probes @ padded.T
         # The nearest lie in the runs that have the highest peaks.
-        best_runs = _highest(likeness.max(axis=1), count + 1)
-        columns = (best_runs[:, None] + runs * np.arange(_RUN)[:, None]).reshape(len(rows), -1)
-        best = _highest(np.take_along_axis(likeness.reshape(len(rows), -1), columns, 1), count + 1)
-        nearest = np.take_along_axis(columns, best, 1)
-        pairs.append(np.stack([np.repeat(rows, nearest.shape[1]), nearest.ravel()], axis=1))
-    found = np.concatenate(pairs)
-    return distinct_pairs(found[found[:, 1] < size])
+        best_runs = _highest(likeness.reshape(len(probes), _RUN, runs).max(axis=1), count)
+        columns = (best_runs[:, None] + runs * np.arange(_RUN)[:, None]).reshape(len(probes), -1)
+        best = np.take_along_axis(columns, _highest(np.take_along_axis(likeness, columns, 1), count), 1)
+        nearest[rows] = np.take_along_axis(best, np.argsort(-np.take_along_axis(likeness, best, 1)), 1)
+    return nearest
+
+
+def nearest_pairs(keys: np.ndarray, vectors: np.ndarray, count: int) -> np.ndarray:
+    """Distinct pairs [P, 2] of rows, in which either is among the other's `count` nearest."""
+    nearest = nearest_rows(keys, vectors, count + 1)
+    return distinct_pairs(np.stack([np.repeat(np.arange(len(keys)), nearest.shape[1]), nearest.ravel()], 1))
 
 
 def distinct_pairs(pairs: np.ndarray) -> np.ndarray:

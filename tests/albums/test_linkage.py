@@ -6,7 +6,8 @@ from sklearn.metrics import adjusted_rand_score, pair_confusion_matrix
 
 from benchmarks.grouping import precision_and_recall
 from hybrid_tf.albums import neighbours
-from hybrid_tf.albums.linkage import Scorer, link
+from hybrid_tf.albums.linkage import link
+from hybrid_tf.albums.scorer import Scorer
 
 
 def keys_of(points):
@@ -16,17 +17,20 @@ def keys_of(points):
 class ByDistance(Scorer):
     allowance = 0
 
-    def __init__(self, points):
-        self.vectors, self.stand_ins = points, len(points)
+    def __init__(self, points, neighbours=30):
+        self.vectors, self.stand_ins, self.neighbours = points, len(points), neighbours
 
     def pairs(self, a, b):
         return -np.linalg.norm(self.vectors[a] - self.vectors[b], axis=1)
 
     def nearest(self, vectors):
-        return neighbours.nearest_pairs(keys_of(vectors), vectors, 30)
+        return neighbours.nearest_pairs(keys_of(vectors), vectors, self.neighbours)
 
     def cut(self, count):
         return -1.5
+
+    def density(self, labels):
+        return 0
 
 
 @pytest.mark.parametrize("size", [1, 2, 33, 700])
@@ -43,6 +47,15 @@ def test_the_sets_are_those_of_scipys_average_linkage(seed):
     points = np.random.default_rng(seed).normal(size=(60, 2)).astype(np.float32) * 2
     expected = fcluster(linkage(points, "average"), 1.5, "distance")
     assert adjusted_rand_score(link(ByDistance(points), range(60), lambda joins: None), expected) == 1
+
+
+@pytest.mark.parametrize("frames", [5, 12, 60])
+def test_bursts_that_are_longer_than_a_faces_list_of_neighbours_are_joined(frames):
+    rng, people = np.random.default_rng(0), np.arange(3).repeat(4 * frames)
+    bursts = 10 * np.eye(3, 8).repeat(4, axis=0) + rng.normal(0, 0.15, (12, 8))
+    points = np.float32(bursts.repeat(frames, axis=0) + rng.normal(0, 0.01, (len(people), 8)))
+    labels = link(ByDistance(points, neighbours=4), range(len(points)), lambda joins: None)
+    assert adjusted_rand_score(labels, people) == 1
 
 
 def test_two_faces_of_one_photo_stay_apart():
