@@ -64,7 +64,7 @@ setup(
         "hybrid_tf.faces": ["graphs.zip"],
         "hybrid_tf.recipes": ["*.toml"],
         "hybrid_tf.server": ["page/*"],
-        "saved_models": ["lfw_fast/*", "dlib_resnet/*"],
+        "saved_models": ["lfw_distilled/*", "lfw_fast/*", "dlib_resnet/*"],
         "": ["*.bib", "*.md", "*.tsv", "*.txt"],
     },
     install_requires=[

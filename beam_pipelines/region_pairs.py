@@ -12,10 +12,10 @@ from apache_beam.io.filesystems import FileSystems
 from beam_pipelines.align import Record, align_photo
 from beam_pipelines.pairing import Use, once_per_photo, photo_uses
 from beam_pipelines.runners import Job, count
+from hybrid_tf.convnets.regions import crop_regions
 from hybrid_tf.data import records
 from hybrid_tf.data.split import FACES_SPEC
 from hybrid_tf.faces.geometry import REGIONS
-from hybrid_tf.model.regions import crop_regions
 from hybrid_tf.people.collection import LabelledPhoto, Reject
 
 

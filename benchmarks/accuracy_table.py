@@ -28,6 +28,8 @@ def accuracy_table(scores: Mapping[str, np.ndarray], paper: Mapping[str, str] | 
     folds = scores.get("fold", np.zeros_like(scores["label"]))
     rows = [[f"on {len(folds):,} pairs, {int(scores['failed'].sum())} failed", "accuracy, %", "the paper"]]
     for column, title in STEPS.items():
+        if column not in scores:
+            continue  # The model has no ConvNets of the paper's kind.
         if column == "paper_architecture" and np.array_equal(scores[column], scores["probability"]):
             continue  # The model has no identity signal.
         correct = 100 * correctness(scores, column)

@@ -13,7 +13,9 @@ from PIL import Image, ImageFilter
 
 from benchmarks.options import LfwFolder
 from hybrid_tf.cli.main import run_command
+from hybrid_tf.cli.options import Model
 from hybrid_tf.people.lfw import TWICE_NAMED, Lfw
+from hybrid_tf.presets.names import BUNDLED_MODEL
 
 _PEOPLE, _MAX_PHOTOS = 40, 20
 _BLUR_RADIUS, _SIDE = 2.5, 100
@@ -47,6 +49,7 @@ def _hybrid_tf(*arguments: object) -> tuple[str, float]:
 def main(
     lfw_folder: LfwFolder,
     output: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the photos and models.")],
+    model: Model = BUNDLED_MODEL,
 ) -> None:
     """Print each model's accuracy on other people's shifted photos, as Markdown."""
     lfw = Lfw.in_folder(lfw_folder)
@@ -54,17 +57,17 @@ def main(
         write_shifted(lfw, people, output / group)
     _hybrid_tf("prepare", output / "own", "--output", output / "data")
     making = {
-        "`calibrate`": ("calibrate", output / "own", "--output", output / "calibrated"),
-        "`train --from bundled`": ("train", output / "data", "--output", output / "run", "--from", "bundled"),
+        "`calibrate`": ("calibrate", output / "own", "--output", output / "calibrated", "--model", model),
+        "`train --from`": ("train", output / "data", "--output", output / "run", "--from", model),
     }
     rows = [
         "| model | core-minutes to make | accuracy, % | ROC area | false accepts | false rejects "
         f"| false accepts at `--far {_FAR}` | false rejects there | failed |",
         "|---" * 9 + "|",
     ]
-    for title in ("bundled", *making):
-        folder, minutes = _hybrid_tf(*making[title]) if title in making else ("", 0)
-        command = ("evaluate", output / "test", "--json", *(("--model", folder.strip()) if folder else ()))
+    for title in ("unchanged", *making):
+        folder, minutes = _hybrid_tf(*making[title]) if title in making else (str(model), 0)
+        command = ("evaluate", output / "test", "--json", "--model", folder.strip())
         found, strict = (json.loads(_hybrid_tf(*command, *far)[0]) for far in ((), ("--far", _FAR)))
         accuracy = f"{100 * found['accuracy']:.1f} ± {100 * found['standard_error']:.1f}"
         counts = [each[key] for each in (found, strict) for key in ("false_accepts", "false_rejects")]

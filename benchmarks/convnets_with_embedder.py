@@ -23,15 +23,15 @@ def main(
     data: Data,
     output: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the two new runs.")],
 ) -> None:
-    """Fit RBMs over the embedder, with and without the bundled ConvNets, and score both on the same pairs."""
+    """Fit RBMs over the embedder, with and without lfw_fast's ConvNets, and score both on the same pairs."""
     start_tensorflow()
     import tensorflow as tf
 
+    from hybrid_tf.convnets.convnet import copy_weights
     from hybrid_tf.data.augmentation import AugmentedSplit, Mix
     from hybrid_tf.data.prepared import PreparedData
     from hybrid_tf.data.split import FaceSplit
     from hybrid_tf.inference.engine import Engine
-    from hybrid_tf.model.convnet import copy_weights
     from hybrid_tf.model.hybrid import Hybrid
     from hybrid_tf.training.identity_stage import train_identity
     from hybrid_tf.training.rbm_stage import train_rbms

@@ -35,7 +35,7 @@ def main(
     photos = [photo for album in albums for photo in album[:3]][: count // 2]
     print("| measure | result |\n|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        for model in ("lfw_fast", "dlib_resnet"):
+        for model in ("lfw_distilled", "dlib_resnet"):
             options = "--model", model, "--gallery", (gallery := Path(scratch, f"{model}.db"))
             verify = COMMAND, "verify", photos[0], photos[0], "--model", model
             rounds = [(_start_seconds(*options), command_seconds(*verify).value) for _ in range(_STARTS)]

@@ -64,7 +64,7 @@ def main(
     }
     methods: dict[str, Callable[[Sequence[Path]], Sequence[Hashable]]] = {
         f"`{name}`": functools.partial(our_groups, Verifier.load(name), cache=cache)
-        for name in ("dlib_resnet", "lfw_fast")
+        for name in ("lfw_distilled", "dlib_resnet")
     }
     print(f"| people | photos | {' | '.join(methods)} | Chinese whispers |\n{'|---' * 5}|")
     for title, people in sets.items():

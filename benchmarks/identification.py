@@ -14,7 +14,7 @@ from hybrid_tf.cli.main import run_command
 from hybrid_tf.cli.options import Model
 from hybrid_tf.people.lfw import TWICE_NAMED, Lfw
 from hybrid_tf.people.sampling import random_stream
-from hybrid_tf.presets.names import BUNDLED_MODEL
+from hybrid_tf.presets.names import BUNDLED_MODEL, DLIB_MODEL
 from hybrid_tf.threads import map_in_threads
 
 _MEMBERS, _PHOTOS, _STRANGERS = 100, 3, 1_000
@@ -73,10 +73,10 @@ def main(lfw_folder: LfwFolder, model: Model = BUNDLED_MODEL) -> None:
         print_row(
             "three photos, and a masked one forced in", Gallery.open(masked, verifier), masks, force=True
         )
-        if verifier.name != BUNDLED_MODEL.name:
-            (earlier := Gallery.open(start, Verifier.load())).enroll_people(three)
-            earlier.migrate(verifier, moved := Path(scratch, "moved.db"))
-            print_row(f"three photos, moved from `{BUNDLED_MODEL.name}`", Gallery.open(moved, verifier), {})
+        other = DLIB_MODEL.name if verifier.name == BUNDLED_MODEL.name else BUNDLED_MODEL.name
+        (earlier := Gallery.open(start, Verifier.load(other))).enroll_people(three)
+        earlier.migrate(verifier, moved := Path(scratch, "moved.db"))
+        print_row(f"three photos, moved from `{other}`", Gallery.open(moved, verifier), {})
 
 
 if __name__ == "__main__":

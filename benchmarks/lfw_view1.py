@@ -6,11 +6,13 @@ from typing import Annotated
 import typer
 
 from benchmarks.accuracy_table import accuracy_table
-from benchmarks.options import Data, LfwFolder
+from benchmarks.options import LfwFolder, TeacherName
 from hybrid_tf.cli.main import run_command
-from hybrid_tf.cli.options import RecipeName
+from hybrid_tf.cli.options import Model, RecipeName
 from hybrid_tf.people.lfw import Lfw
 from hybrid_tf.people.sampling import random_stream
+from hybrid_tf.presets.folder import Preset
+from hybrid_tf.presets.names import BUNDLED_MODEL
 from hybrid_tf.recipes.files import read_recipe
 from hybrid_tf.runtime import start_tensorflow
 
@@ -34,24 +36,34 @@ def development_pairs(lfw: Lfw, count: int) -> list[tuple[Path, Path]]:
 
 def main(
     lfw_folder: LfwFolder,
-    data: Data,
-    output: Annotated[Path, typer.Option(metavar="RUN", help="The run's folder, as for `hybrid-tf train`.")],
+    data: Annotated[
+        Path | None, typer.Argument(metavar="DATA", help="What `hybrid-tf prepare` made of it, to train on.")
+    ] = None,
+    output: Annotated[Path, typer.Option(metavar="RUN", help="The run's folder.")] = Path("runs/view1"),
     recipe: RecipeName = "fast",
+    teacher: TeacherName = None,
+    model: Model = BUNDLED_MODEL,
     pairs: Annotated[int, typer.Option(min=2, metavar="N", help="How many pairs to score.")] = 4_000,
 ) -> None:
-    """Print the accuracy of each step, on pairs of the people whom pairsDevTest.txt names."""
+    """Print each step's accuracy on the people whom pairsDevTest.txt names. Without DATA, print MODEL's."""
     settings, test_pairs = read_recipe(recipe), development_pairs(Lfw.in_folder(lfw_folder), pairs)
     start_tensorflow()
     import tensorflow as tf
 
-    from benchmarks.steps import score_steps, train_relational_twin
+    from benchmarks.steps import Steps, score_steps
     from hybrid_tf.data.prepared import PreparedData
+    from hybrid_tf.data.teacher import Teacher
     from hybrid_tf.training.run import Run
     from hybrid_tf.training.train import train
 
-    run = Run(output, PreparedData.find(data), settings)
-    train(run, tf.distribute.get_strategy())
-    print(accuracy_table(score_steps(run, train_relational_twin(run), test_pairs)))
+    if data:
+        run = Run(output, PreparedData.find(data), settings, teacher=Teacher(teacher) if teacher else None)
+        train(run, tf.distribute.get_strategy())
+        scores = score_steps(Steps.of(run), test_pairs)
+    else:
+        scores = score_steps(Steps(*[Preset.read(model)] * 3), test_pairs)
+        scores = {name: scores[name] for name in ("label", "failed", "probability")}
+    print(accuracy_table(scores))
 
 
 if __name__ == "__main__":

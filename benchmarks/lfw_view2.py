@@ -14,7 +14,7 @@ import numpy as np
 import typer
 
 from benchmarks.accuracy_table import accuracy_table, correctness
-from benchmarks.options import Data, LfwFolder
+from benchmarks.options import Data, LfwFolder, TeacherName
 from hybrid_tf.cli.main import run_command
 from hybrid_tf.cli.options import RecipeName
 from hybrid_tf.errors import HybridTFError
@@ -107,21 +107,26 @@ def _core_minutes() -> float:
     return sum(os.times()[:4]) / 60
 
 
-def _run_group(lfw: Lfw, data: Path, folder: Path, recipe: Recipe, held_out: Sequence[int]) -> list[Row]:
+def _run_group(
+    lfw: Lfw, data: Path, folder: Path, recipe: Recipe, teacher: str | None, held_out: Sequence[int]
+) -> list[Row]:
     import tensorflow as tf
 
-    from benchmarks.steps import score_steps, train_relational_twin
+    from benchmarks.steps import Steps, score_steps
+    from hybrid_tf.data.teacher import Teacher
     from hybrid_tf.training.run import Run
     from hybrid_tf.training.train import train
 
-    run = Run(folder, faces_without(lfw, data, held_out), recipe)
+    run = Run(
+        folder, faces_without(lfw, data, held_out), recipe, teacher=Teacher(teacher) if teacher else None
+    )
     resumed, start = folder.exists(), _core_minutes()
     train(run, tf.distribute.get_strategy())
     # A resumed run's earlier time is unknown.
     minutes = "nan" if resumed else f"{_core_minutes() - start:.1f}"
 
     pairs = [pair for pair in lfw.pairs("pairs.txt") if pair.fold in held_out]
-    scores = score_steps(run, train_relational_twin(run), [pair.paths for pair in pairs])
+    scores = score_steps(Steps.of(run), [pair.paths for pair in pairs])
     rows: list[Row] = []
     numbers: Counter[int | None] = Counter()
     for index, pair in enumerate(pairs):
@@ -139,6 +144,7 @@ def main(
         Path, typer.Option(metavar="FILE", help="The scores, which each run adds to.")
     ] = RESULTS,
     recipe: RecipeName = "fast",
+    teacher: TeacherName = None,
     folds_a_run: Annotated[
         int, typer.Option(min=1, max=5, metavar="N", help="1 gives the paper's ten runs.")
     ] = 2,
@@ -147,7 +153,7 @@ def main(
     """Run the folds that FILE lacks, and print the accuracy over all that it has."""
     settings = scored_recipe(recipe)
     lfw, rows = Lfw.in_folder(lfw_folder), read_rows(results)
-    tag = settings_tag(settings, folds_a_run)
+    tag = settings_tag(settings, folds_a_run) + (f"-{Path(teacher).stem}" if teacher else "")
     if any(row.get("settings") != tag for row in rows):
         raise HybridTFError(f"{results}: holds the scores of other settings; choose another --results")
     left = sorted(set(lfw.folds().values()) - {int(row["fold"]) for row in rows})
@@ -157,7 +163,9 @@ def main(
     for first in range(0, len(left), folds_a_run)[:most_runs]:
         held_out = left[first : first + folds_a_run]
         folder = output / "_".join(["without", *map(str, held_out)])
-        rows += [{**row, "settings": tag} for row in _run_group(lfw, data, folder, settings, held_out)]
+        rows += [
+            {**row, "settings": tag} for row in _run_group(lfw, data, folder, settings, teacher, held_out)
+        ]
         write_rows(results, rows)
     print(report(rows, folds_a_run) if rows else "No fold is scored yet.")
 

@@ -61,7 +61,7 @@ def _write_verdict(path: Path) -> None:
     from examples.demo import portrait_pairs
     from hybrid_tf import Verifier
 
-    Verifier.load("dlib_resnet").verify(*next(iter(portrait_pairs().values())), explain=path)
+    Verifier.load().verify(*next(iter(portrait_pairs().values())), explain=path)
     path.chmod(0o644)
 
 

@@ -13,7 +13,7 @@ from hybrid_tf.model.embedders.sources import read_embedder
 from hybrid_tf.people.lfw import Lfw
 from hybrid_tf.presets.embedder import WEIGHT_PREFIX
 from hybrid_tf.presets.folder import WEIGHTS_FILE, read_weights
-from hybrid_tf.presets.names import BUNDLED_MODEL, DLIB_MODEL
+from hybrid_tf.presets.names import DLIB_MODEL, PRESETS
 from hybrid_tf.recipes.files import read_recipe
 from hybrid_tf.runtime import start_tensorflow
 from hybrid_tf.storage import write_arrays
@@ -58,9 +58,9 @@ def _recalibrate_lfw_fast(folder: Path, faces: "PreparedData") -> None:
     from hybrid_tf.training.calibration_stage import calibrate
     from hybrid_tf.training.run import Run
 
-    model = Hybrid.from_preset(BUNDLED_MODEL)
+    model = Hybrid.from_preset("lfw_fast")
     calibrate(Run(folder, faces, read_recipe("fast")), model)
-    model.info.write(BUNDLED_MODEL)
+    model.info.write(PRESETS["lfw_fast"])
 
 
 def main(

@@ -18,7 +18,7 @@ from hybrid_tf.inference.engine import PAIR_BATCH_SIZE
 from hybrid_tf.people.sampling import Pairs
 from hybrid_tf.presets.architecture import Architecture
 from hybrid_tf.presets.info import ModelInfo
-from hybrid_tf.presets.names import BUNDLED_MODEL
+from hybrid_tf.presets.names import PRESETS
 from hybrid_tf.presets.structures import Conv, Pool
 
 PhotoPairs = Sequence[tuple[Path, Path]]
@@ -58,13 +58,13 @@ def arithmetic() -> float:
     """What a pair's operations would take at the best rate of a large float32 matrix product."""
     matrix = np.random.default_rng(0).random((_MATRIX_SIDE, _MATRIX_SIDE), np.float32)
     rate = 2 * _MATRIX_SIDE**3 / min(_seconds(np.matmul, itertools.repeat((matrix, matrix), 20)))
-    return operations_per_pair(ModelInfo.read(BUNDLED_MODEL).architecture) / rate
+    return operations_per_pair(ModelInfo.read(PRESETS["lfw_fast"]).architecture) / rate
 
 
 def aligned_pairs(pairs: PhotoPairs) -> float:
     """Each face is embedded, and is in one pair."""
     _, images, landmarks = aligned_photos([photo for pair in pairs for photo in pair])
-    engine, firsts = Verifier.load().engine, 2 * np.arange(PAIR_BATCH_SIZE)
+    engine, firsts = Verifier.load("lfw_fast").engine, 2 * np.arange(PAIR_BATCH_SIZE)
 
     def score(start: int) -> None:
         faces = slice(2 * start, 2 * (start + PAIR_BATCH_SIZE))
@@ -72,6 +72,13 @@ def aligned_pairs(pairs: PhotoPairs) -> float:
 
     starts = range(0, len(pairs) - PAIR_BATCH_SIZE + 1, PAIR_BATCH_SIZE)
     return statistics.median(_seconds(score, zip(starts))) / PAIR_BATCH_SIZE
+
+
+def encoding(pairs: PhotoPairs, model: str) -> float:
+    """Of one aligned face, on one thread."""
+    _, images, landmarks = aligned_photos([first for first, _ in pairs])
+    faces = zip(images[:, None], landmarks[:, None], strict=True)
+    return statistics.median(_seconds(Verifier.load(model).engine.vectors, faces))
 
 
 def our_verdict(pairs: PhotoPairs, model: str) -> float:

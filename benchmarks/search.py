@@ -12,9 +12,11 @@ import typer
 
 from benchmarks.options import LfwFolder
 from hybrid_tf.cli.main import run_command
+from hybrid_tf.cli.options import Model
 from hybrid_tf.cli.searching import DEFAULT_SHORTLIST
 from hybrid_tf.people.lfw import TWICE_NAMED, Lfw
 from hybrid_tf.people.sampling import random_stream
+from hybrid_tf.presets.names import BUNDLED_MODEL
 
 _PHOTOS, _PROBES = 3_000, 200
 
@@ -44,6 +46,7 @@ def main(
         int, typer.Option(min=1, max=_PROBES, metavar="N", help="Probes also scored against --depth faces.")
     ] = 50,
     depth: Annotated[int, typer.Option(min=1, metavar="N", show_default="every face")] = 10**6,
+    model: Model = BUNDLED_MODEL,
 ) -> None:
     """Print the times and rates, as Markdown."""
     photos, present, absent = choose_photos(Lfw.in_folder(lfw_folder))
@@ -51,14 +54,14 @@ def main(
     for photo in photos:
         (folder / photo.parent.name).mkdir(parents=True, exist_ok=True)
         shutil.copyfile(photo, folder / photo.parent.name / photo.name)
-    command = ("search", present[0], folder, "--cache", cache)
+    command = ("search", present[0], folder, "--cache", cache, "--model", model)
     first, again, in_full = _seconds(*command), _seconds(*command), _seconds(*command, "--shortlist", 10**6)
 
     from hybrid_tf import Verifier
     from hybrid_tf.albums.folder_cache import open_folder
     from hybrid_tf.albums.search import Hit, Searcher
 
-    verifier = Verifier.load()
+    verifier = Verifier.load(model)
     with open_folder(folder, cache, verifier.engine) as gallery:
         searcher, encode = Searcher(verifier.engine, gallery), verifier.encode
 

@@ -17,7 +17,7 @@ from hybrid_tf.people.lfw import Lfw
 from hybrid_tf.threads import usable_cores
 
 _COLD_STARTS, _EARLIER = 3, "the earlier release"
-_MODELS = ("lfw_fast", "dlib_resnet")
+_MODELS = ("bundled", "dlib_resnet")
 
 
 def _print_row(work: str, peer_name: str, ours: Measured, peer: Measured, form: str) -> None:
@@ -45,7 +45,9 @@ def _scoring_rows(pairs: scoring_speed.PhotoPairs) -> None:
         in_processes(1, scoring_speed.aligned_pairs, pairs),
         in_processes(1, scoring_speed.arithmetic),
     )
-    _print_row("an aligned pair, in batches", "its arithmetic", ours, peer, "{:.4f} s")
+    _print_row("an aligned pair of `lfw_fast`, in batches", "its arithmetic", ours, peer, "{:.4f} s")
+    ours, peer = (in_processes(1, scoring_speed.encoding, pairs, model) for model in _MODELS)
+    _print_row("encoding an aligned face, `bundled`", "`dlib_resnet`", ours, peer, "{:.4f} s")
     peer = in_processes(1, scoring_speed.dlib_verdict, pairs)
     for model in _MODELS:
         ours = in_processes(1, scoring_speed.our_verdict, pairs, model)
@@ -93,7 +95,7 @@ def _earlier_rows(pairs: scoring_speed.PhotoPairs, earlier: Path) -> None:
     calls: dict[str, tuple[Any, ...]] = {
         **{f"two photos to a verdict, warm, `{model}`": ("our_verdict", pairs, model) for model in _MODELS},
         "`verify_many`, per pair": ("many_pairs", pairs, False),
-        "an aligned pair, in batches": ("aligned_pairs", pairs),
+        "an aligned pair of `lfw_fast`, in batches": ("aligned_pairs", pairs),
     }
     for work, call in calls.items():
         ours, peer = (in_processes(1, _in_checkout, each, *call) for each in (Path.cwd(), earlier))

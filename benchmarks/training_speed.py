@@ -73,7 +73,7 @@ def plain_keras(scratch: Path) -> float:
     with standard_error_to(scratch / "keras.log"):
         import keras
 
-        from hybrid_tf.model.convnet import ConvNet
+        from hybrid_tf.convnets.convnet import ConvNet
 
         clock, convnet = _Clock(), ConvNet(NETWORK.structure, NETWORK.crop_shape, tuned=False)
         convnet.compile(keras.optimizers.Adam(SCHEDULE.learning_rate), "mse")

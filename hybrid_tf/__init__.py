@@ -21,7 +21,9 @@ from hybrid_tf.verdict import Enrollment, Face, Identification, Result
 if TYPE_CHECKING:
     from hybrid_tf.albums.checking import check
     from hybrid_tf.albums.grouping import group
+    from hybrid_tf.data.faces import faces_dataset
     from hybrid_tf.data.pairs import pairs_dataset
+    from hybrid_tf.encoders.face_encoder import FaceEncoder
     from hybrid_tf.gallery.gallery import Gallery
     from hybrid_tf.inference.template import Template
     from hybrid_tf.inference.verifier import Verifier
@@ -30,10 +32,11 @@ if TYPE_CHECKING:
 # ONNX Runtime reports to its maker unless this is set before its import. No later call stops that.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "Enrollment",
     "Face",
+    "FaceEncoder",
     "Gallery",
     "GalleryError",
     "Hybrid",
@@ -49,21 +52,29 @@ __all__ = [
     "TemplateError",
     "Verifier",
     "check",
+    "faces_dataset",
     "group",
     "pairs_dataset",
 ]
 
 # These are imported when they are first used.
 _MODULES = {
+    "FaceEncoder": "encoders.face_encoder",
     "Gallery": "gallery.gallery",
     "Hybrid": "model.hybrid",
     "Template": "inference.template",
     "Verifier": "inference.verifier",
     "check": "albums.checking",
+    "faces_dataset": "data.faces",
     "group": "albums.grouping",
     "pairs_dataset": "data.pairs",
 }
-_NEED_KERAS = {"Hybrid": "keras", "pairs_dataset": "tensorflow"}
+_NEED_KERAS = {
+    "FaceEncoder": "keras",
+    "Hybrid": "keras",
+    "faces_dataset": "tensorflow",
+    "pairs_dataset": "tensorflow",
+}
 
 
 def __getattr__(name: str) -> Any:

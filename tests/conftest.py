@@ -17,9 +17,9 @@ from hybrid_tf.people.lfw import Lfw
 from hybrid_tf.presets.dlib_file import copy_dlib_file
 from hybrid_tf.presets.folder import Preset, read_weights
 from hybrid_tf.presets.info import ModelInfo
-from hybrid_tf.presets.names import BUNDLED_MODEL
+from hybrid_tf.presets.names import PRESETS
 from hybrid_tf.runtime import start_tensorflow
-from tests.released import make_templates
+from tests.released import make_default, make_templates
 from tests.support import BIN, IN_MEMORY, ROOT, in_this_process, run, unpacked
 
 start_tensorflow()
@@ -82,6 +82,11 @@ def group_photo(portraits, hopper):
 @pytest.fixture(scope="session")
 def verifier():
     return Verifier.load()
+
+
+@pytest.fixture(scope="session")
+def fast_verifier():
+    return Verifier.load("lfw_fast")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -183,6 +188,12 @@ def heads(lfw):
 
 
 @pytest.fixture(scope="session")
+def profile(lfw):
+    """A test person's head, seen from the side."""
+    return lfw.photos["Joaquin_Phoenix"][0]
+
+
+@pytest.fixture(scope="session")
 def own_data(own_people, tmp_path_factory):
     data = tmp_path_factory.mktemp("own_data")
     in_this_process("prepare", own_people, "--output", data, "--", *IN_MEMORY)
@@ -195,9 +206,15 @@ def last_release(tmp_path_factory):
     return unpacked(make_templates.ARCHIVE, tmp_path_factory.mktemp("last_release"))
 
 
-def _part_of_the_bundled_model(networks):
+@pytest.fixture(scope="session")
+def former_default(tmp_path_factory):
+    """The same of the last release whose default was lfw_fast, as `released/make_default.py` made them."""
+    return unpacked(make_default.ARCHIVE, tmp_path_factory.mktemp("former_default"))
+
+
+def _part_of_lfw_fast(networks):
     """Its first `networks`, its identity signal, and its first RBM."""
-    info, weights = ModelInfo.read(BUNDLED_MODEL), dict(read_weights(BUNDLED_MODEL))
+    info, weights = ModelInfo.read(PRESETS["lfw_fast"]), dict(read_weights(PRESETS["lfw_fast"]))
     architecture = replace(info.architecture, networks=info.architecture.networks[:networks], heads=1)
     for name, rows in {
         "features/mean": slice(1),
@@ -211,14 +228,14 @@ def _part_of_the_bundled_model(networks):
 
 @pytest.fixture(scope="session")
 def tiny_model():
-    """The bundled model with one ConvNet: quick, and better than chance."""
-    return _part_of_the_bundled_model(networks=1)
+    """lfw_fast with one ConvNet: quick, and better than chance."""
+    return _part_of_lfw_fast(networks=1)
 
 
 @pytest.fixture(scope="session")
 def identity_model():
     """The same without its ConvNet."""
-    return _part_of_the_bundled_model(networks=0)
+    return _part_of_lfw_fast(networks=0)
 
 
 @pytest.fixture(scope="session")

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import hybrid_tf
-from hybrid_tf import layers
+from hybrid_tf import layers, losses
 
-PUBLIC = {name: getattr(module, name) for module in (hybrid_tf, layers) for name in module.__all__}
+PUBLIC = {name: getattr(module, name) for module in (hybrid_tf, layers, losses) for name in module.__all__}
 METHODS = {
     "Verifier": ("load", "detect", "encode", "verify", "verify_many"),
     "Gallery": (
@@ -29,7 +29,16 @@ METHODS = {
         "migrate",
     ),
     "Template": ("to_bytes", "from_bytes"),
-    "Hybrid": ("from_preset", "from_recipe", "compile", "fit", "fit_identity", "save_to_preset"),
+    "FaceEncoder": ("from_preset", "from_recipe", "fit"),
+    "Hybrid": (
+        "from_preset",
+        "from_recipe",
+        "from_encoder",
+        "compile",
+        "fit",
+        "fit_identity",
+        "save_to_preset",
+    ),
 }
 DOCUMENTED = PUBLIC | {
     f"{owner}.{name}": getattr(PUBLIC[owner], name) for owner, names in METHODS.items() for name in names

@@ -10,7 +10,7 @@ import pytest
 import tensorflow as tf
 
 from hybrid_tf import Hybrid, HybridTFError, Verifier, pairs_dataset
-from tests.recipes import TINY_FAST, recipe_file
+from tests.recipes import TINY_DISTILLED, TINY_FAST, recipe_file
 from tests.support import ROOT, call_saved_model, in_this_process, run
 
 
@@ -117,12 +117,11 @@ def test_keras_exports_it_and_both_ways_to_tflite_give_its_probabilities(
 
 
 @pytest.mark.slow
-def test_the_example_fits_on_two_devices_and_its_model_is_served(own_data, own_people, tmp_path):
-    (tmp_path / "small.toml").write_text('base = "smoke"\nregions = ["face_medium_colour"]\nheads = 2')
-    options = "--recipe", tmp_path / "small.toml", "--pairs", 200, "--epochs", 2
-    done = run(sys.executable, ROOT / "examples/fit.py", own_data, tmp_path / "mine", *options)
-    assert "Mirroring over 2 devices" in done.stdout
-    assert people_left_out(own_people, tmp_path / "mine") == (16, False)
+def test_the_example_fits_and_its_model_is_served(own_data, own_people, tmp_path):
+    options = "--recipe", recipe_file(TINY_DISTILLED, tmp_path), "--teacher", "dlib_resnet", "--faces", 512
+    run(sys.executable, example := ROOT / "examples/fit.py", own_data, tmp_path / "mine", *options)
+    assert len(example.read_text().splitlines()) <= 60 and not (tmp_path / "mine.backup").exists()
+    assert people_left_out(own_people, tmp_path / "mine") == (16, True)
 
     in_this_process("export", tmp_path / "served", "--model", tmp_path / "mine")
     first, *strangers = sorted(own_people.glob("*_*/*_0001.jpg"))[:4]

@@ -7,8 +7,11 @@ import sys
 
 import pytest
 
+from tests.recipes import TINY_DISTILLED, recipe_file
 from tests.support import BIN, user_environment
 
+HEAVY = "export", "prepare", "train"
+LOOPBACK = re.compile(r'"(::1|(::ffff:)?127\.0\.0\.1)"')
 FORKS = """
 import os, sys
 from hybrid_tf import Verifier
@@ -29,17 +32,24 @@ def in_an_empty_home(command, home):
 
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace on PATH")
-@pytest.mark.parametrize("command", ["verify", pytest.param("export", marks=pytest.mark.slow)])
-def test_a_command_connects_to_nobody_and_leaves_nothing_at_home(command, portraits, tmp_path):
+@pytest.mark.parametrize("command", ["verify", *(pytest.param(x, marks=pytest.mark.slow) for x in HEAVY)])
+def test_a_command_connects_to_nobody_and_leaves_nothing_at_home(command, portraits, request, tmp_path):
+    def train():
+        recipe = recipe_file(TINY_DISTILLED, tmp_path)
+        return [request.getfixturevalue("own_data"), "--output", tmp_path / "run", "--recipe", recipe]
+
     arguments = {
-        "verify": [portraits / "collins.png", portraits / "collins_altered.jpg"],
-        "export": [tmp_path / "exported"],
-    }[command]
+        "verify": lambda: [portraits / "collins.png", portraits / "collins_altered.jpg"],
+        "export": lambda: [tmp_path / "exported"],
+        "prepare": lambda: [request.getfixturevalue("own_people"), "--output", tmp_path / "data"],
+        "train": train,
+    }[command]()
     calls, home = tmp_path / "calls", tmp_path / "home"
     trace = "strace", "--follow-forks", "--seccomp-bpf", "--trace=connect,sendto,sendmsg", "--output", calls
     in_an_empty_home([*trace, BIN / "hybrid-tf", command, *arguments], home)
     assert "exited with 0" in calls.read_text()
-    assert not re.findall(".*AF_INET.*", calls.read_text())
+    # Beam's workers talk to their own machine.
+    assert [x for x in re.findall(".*AF_INET.*", calls.read_text()) if not LOOPBACK.search(x)] == []
     # Keras writes its default settings when it is first imported.
     assert {path.name for path in home.rglob("*") if path.is_file()} <= {"keras.json"}
 

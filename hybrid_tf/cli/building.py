@@ -23,11 +23,12 @@ from hybrid_tf.people.exclusions import exclude_people
 from hybrid_tf.people.lfw import is_lfw
 from hybrid_tf.people.sampling import DEFAULT_SAMPLE_PAIRS
 from hybrid_tf.people.sources import read_collection
-from hybrid_tf.presets import dlib_file
 from hybrid_tf.presets.embedder import Channels, PixelRange
 from hybrid_tf.presets.info import ModelInfo
-from hybrid_tf.presets.names import model_folder
+from hybrid_tf.presets.names import BUNDLED_MODEL, FORMER_DEFAULT, model_folder
 from hybrid_tf.recipes.files import RECIPE, as_toml, read_recipe
+from hybrid_tf.recipes.recipe import Recipe
+from hybrid_tf.threads import usable_cores
 
 _say = functools.partial(typer.echo, err=True)
 
@@ -100,6 +101,11 @@ def _parse_part(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
+def _may_distil(recipe: Recipe | None, parent: Path | None, embedder: str | None) -> bool:
+    """An encoder's few large operations are worth splitting among the cores."""
+    return not (parent or embedder) and (not recipe or bool(recipe.encoder))
+
+
 def train(
     data: Annotated[
         Path, typer.Argument(metavar="DATA", help="A prepared dataset, or one config's folder in it.")
@@ -111,7 +117,16 @@ def train(
         str | None,
         typer.Option(
             metavar="NAME|FILE",
-            help=f"{RECIPE_HELP} The default is fast, or adapt with --from, or embedder with --embedder.",
+            help=f"{RECIPE_HELP} "
+            "The default is distilled, or adapt with --from, or embedder with --embedder.",
+        ),
+    ] = None,
+    teacher: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MODEL",
+            help="Learn the embeddings of this preset, model folder or ONNX file. "
+            "The recipe distilled takes bundled by default.",
         ),
     ] = None,
     parent: Annotated[
@@ -143,33 +158,57 @@ def train(
 
     Prints the model's folder. If it is stopped, the same command resumes it.
 
-    Example: hybrid-tf train people-data --output runs/ours --from bundled
+    Example: hybrid-tf train people-data --output runs/ours
     """
-    parent = parent and model_folder(parent)
-    settings = read_recipe(recipe or ("adapt" if parent else "embedder" if embedder else "fast"))
-    if embedder and (parent or not settings.identity):
+    settings = read_recipe(recipe) if recipe else None
+    if teacher and (parent or embedder or part):
+        raise HybridTFError(
+            f"--teacher {teacher}: goes with none of --from, --embedder and --part; drop those"
+        )
+    if teacher and settings and not settings.encoder_schedule:
+        raise HybridTFError(
+            f"--teacher {teacher}: needs the recipe distilled or convnet-rbm, or one based on it"
+        )
+    if embedder and (parent or (settings and not settings.identity)):
         raise HybridTFError(
             f"--embedder {embedder}: needs a recipe with an identity signal, and no --from; leave those out"
         )
-    if (channels != "rgb" or pixel_range) and embedder in (None, dlib_file.NAME):
+    network = embedder or teacher
+    if (channels != "rgb" or pixel_range) and (not network or model_folder(network).is_dir()):
         raise HybridTFError("--channels and --pixel-range: describe an ONNX file; add --embedder FILE.onnx")
     if recipe == "embedder" and not (embedder or parent):
         raise HybridTFError("--recipe embedder: needs a network; add --embedder dlib_resnet, or an ONNX file")
-    if parent:
-        settings = settings.with_architecture_of(RECIPE.validate_python(ModelInfo.read(parent).recipe))
-    elif recipe == "adapt":
+    if recipe == "adapt" and not parent:
         raise HybridTFError("--recipe adapt: needs a model to start from; add --from bundled")
+    if parent:
+        ModelInfo.read(model_folder(parent))  # Before TensorFlow takes seconds to start.
     share = _parse_part(part) if part else None
     pretrained = read_embedder(embedder, channels, pixel_range) if embedder else None
-    start_with_train_extra()
+    start_with_train_extra(
+        threads_per_operation=usable_cores() if _may_distil(settings, parent, embedder) else 1
+    )
     from hybrid_tf.data.prepared import PreparedData
+    from hybrid_tf.data.teacher import Teacher
     from hybrid_tf.training import train as training
     from hybrid_tf.training.devices import choose_strategy
     from hybrid_tf.training.embedder_check import check_embedder
-    from hybrid_tf.training.run import Run
+    from hybrid_tf.training.run import Run, began_before_encoders
 
-    strategy = choose_strategy(devices)
-    run = Run(output, PreparedData.find(data), settings, seed, parent, pretrained).as_started()
+    strategy, prepared, is_old = (
+        choose_strategy(devices),
+        PreparedData.find(data),
+        began_before_encoders(output),
+    )
+    if parent:
+        parent = model_folder(FORMER_DEFAULT if is_old and model_folder(parent) == BUNDLED_MODEL else parent)
+        parents_recipe = RECIPE.validate_python(ModelInfo.read(parent).recipe)
+        settings = (settings or read_recipe("adapt")).with_architecture_of(parents_recipe)
+    # An encoder needs whole faces, and is one network, which machines cannot share in parts.
+    cannot_distil = is_old or share or prepared.config != "faces"
+    settings = settings or read_recipe("embedder" if embedder else "fast" if cannot_distil else "distilled")
+    is_taught = teacher or (settings.encoder and not parent)
+    taught_by = Teacher(teacher or "bundled", channels, pixel_range) if is_taught else None
+    run = Run(output, prepared, settings, seed, parent, pretrained, teacher=taught_by).as_started()
     check_embedder(run, embedder, channels)
     run.claim_folder()
     _say(f"Training with the {settings.name} recipe on {run.data.folder}")
@@ -200,6 +239,6 @@ def train(
 def recipe(name: Annotated[str, typer.Argument(metavar="NAME", help=RECIPE_HELP)]) -> None:
     """Print a training recipe as TOML, to edit and give to train --recipe.
 
-    Example: hybrid-tf recipe fast > mine.toml
+    Example: hybrid-tf recipe distilled > mine.toml
     """
     print(as_toml(read_recipe(name)), end="")

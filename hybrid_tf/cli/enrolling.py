@@ -48,7 +48,7 @@ def enroll(
 
     Exits with 2 if no photo could be used.
 
-    Example: hybrid-tf enroll club.db people --model dlib_resnet
+    Example: hybrid-tf enroll club.db people
     """
     from hybrid_tf import Gallery, Verifier
     from hybrid_tf.progress import progress_bar
@@ -121,7 +121,7 @@ def migrate(
 
     Exits with 1 if a picture was missing, and says whose. GALLERY is never changed.
 
-    Example: hybrid-tf migrate club.db --model dlib_resnet --output better.db
+    Example: hybrid-tf migrate club.db --model bundled --output better.db
     """
     from hybrid_tf import Verifier
     from hybrid_tf.gallery import migration

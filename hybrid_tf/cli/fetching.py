@@ -7,7 +7,7 @@ import typer
 
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.presets import dlib_file
-from hybrid_tf.presets.names import BUNDLED_MODEL, PRESETS
+from hybrid_tf.presets.names import PRESETS
 
 
 def fetch(
@@ -27,7 +27,7 @@ def fetch(
         raise HybridTFError(f"{preset}: no such preset; choose {dlib_file.NAME}")
     if preset != dlib_file.NAME:
         typer.echo(f"{preset} comes with hybrid-tf, so there is nothing to fetch.", err=True)
-        print(BUNDLED_MODEL)
+        print(PRESETS[preset])
         return
     if source:
         dlib_file.copy_dlib_file(source)

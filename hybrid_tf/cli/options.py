@@ -11,7 +11,7 @@ from hybrid_tf.presets.names import PRESETS, model_folder
 if TYPE_CHECKING:
     from hybrid_tf.presets.info import ModelInfo
 
-MODEL_HELP = "A model folder, or a preset: lfw_fast (the default) or dlib_resnet."
+MODEL_HELP = "A model folder, or a preset: lfw_distilled (the default), dlib_resnet or lfw_fast."
 ROOT_HELP = "The folder that the list's paths start from. By default, its own."
 
 
@@ -32,7 +32,7 @@ GalleryModel = Annotated[
     Path | None,
     typer.Option(
         metavar="MODEL",
-        help="A model folder, lfw_fast or dlib_resnet. By default the gallery's own, or else lfw_fast.",
+        help="A model folder or a preset. By default the gallery's own, or else lfw_distilled.",
     ),
 ]
 Root = Annotated[Path | None, typer.Option(metavar="DIR", help=ROOT_HELP)]
@@ -68,7 +68,7 @@ Devices = Annotated[
         help="How many GPUs to train on (by default all). Without a GPU, how many logical CPUs.",
     ),
 ]
-RECIPE_HELP = "A TOML file, or a built-in recipe such as fast, convnet-rbm or smoke."
+RECIPE_HELP = "A TOML file, or a built-in recipe such as distilled, convnet-rbm or smoke."
 RecipeName = Annotated[str, typer.Option(metavar="NAME|FILE", help=RECIPE_HELP)]
 GalleryPath = Annotated[Path, typer.Argument(metavar="GALLERY", help="The gallery's file, such as club.db.")]
 PersonId = Annotated[
@@ -137,8 +137,8 @@ def beam_flags(context: typer.Context) -> list[str]:
     return context.args
 
 
-def start_with_train_extra() -> None:
+def start_with_train_extra(threads_per_operation: int = 1) -> None:
     from hybrid_tf.runtime import start_tensorflow
 
     require_extra("train", "apache_beam", "tensorboard", "tensorflow_datasets")
-    start_tensorflow()
+    start_tensorflow(threads_per_operation=threads_per_operation)

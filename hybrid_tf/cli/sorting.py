@@ -10,7 +10,6 @@ import typer
 
 from hybrid_tf.cli.options import Cache, GalleryModel, Json, gallery_model
 from hybrid_tf.errors import HybridTFError
-from hybrid_tf.presets.names import DEFAULT_PRESET, DLIB_MODEL
 
 
 def group(
@@ -34,7 +33,7 @@ def group(
 
     Exits with 2 if no photo could be read.
 
-    Example: hybrid-tf group photos --model dlib_resnet --output people
+    Example: hybrid-tf group photos --output people
     """
     import hybrid_tf
 
@@ -59,8 +58,6 @@ def group(
     if output:
         _say(f"Look through {output / 'index.html'}, and rename each folder after its person.")
         _say(f"{output / 'photos.csv'} says which photo shows whom.")
-    if verifier.name == DEFAULT_PRESET and not gallery:
-        _say(f"--model {DLIB_MODEL.name} groups far more faces, with fewer mistakes.")
 
 
 def check(
@@ -81,7 +78,7 @@ def check(
 
     Exits with 0 (nothing was found), 1 (something was) or 2 (trouble).
 
-    Example: hybrid-tf check people --model dlib_resnet --report findings.html
+    Example: hybrid-tf check people --report findings.html
     """
     import hybrid_tf
     from hybrid_tf.gallery.database import is_database

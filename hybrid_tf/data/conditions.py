@@ -70,6 +70,17 @@ def _occlude(face: Image.Image, shared: Rng, own: Rng) -> Image.Image:
     return face
 
 
+def _cover_mouth(face: Image.Image, shared: Rng, own: Rng) -> Image.Image:
+    """A mask or a scarf, from somewhere on the nose down."""
+    top, half, sag = shared.uniform((82, 42, 0), (108, 70, 16)) + own.normal(0, 2, 3)
+    side = np.array([(0, top), (half, top + sag), (half * shared.uniform(0.7, 1), 150), (0, 176)])
+    points = np.vstack([side, side[::-1] * (-1, 1)])
+    points[:, 0] += _FACE_CENTRE[0] + own.normal(0, 3)
+    mask = Image.new("L", _SIZE)
+    ImageDraw.Draw(mask).polygon(points.ravel().tolist(), 255)
+    return Image.composite(_texture(shared, own), face, mask)
+
+
 def _light_unevenly(face: Image.Image, shared: Rng, own: Rng) -> Image.Image:
     """Shadows, reflections or screens: one pattern that dims the whole face, or shines on it."""
     cells = [round(_log_uniform(shared, 1, 70)) for _ in range(2)]
@@ -122,7 +133,8 @@ def _cut_off(face: Image.Image, shared: Rng, own: Rng) -> Image.Image:
 
 
 # In the order in which light meets them, each with how often it is drawn.
-KINDS: dict[Callable[[Image.Image, Rng, Rng], Image.Image], float] = {
+Kinds = dict[Callable[[Image.Image, Rng, Rng], Image.Image], float]
+KINDS: Kinds = {
     _occlude: 0.44,
     _light_unevenly: 0.12,
     _blur: 0.12,
@@ -131,11 +143,22 @@ KINDS: dict[Callable[[Image.Image, Rng, Rng], Image.Image], float] = {
     _lower_resolution: 0.05,
     _cut_off: 0.1,
 }
+# A student learns to see through them, so it gets more of those that cost its teacher the most matches.
+KINDS_FOR_A_STUDENT: Kinds = {
+    _cover_mouth: 0.15,
+    _occlude: 0.22,
+    _light_unevenly: 0.08,
+    _blur: 0.16,
+    _expose: 0.1,
+    _make_grey: 0.1,
+    _lower_resolution: 0.12,
+    _cut_off: 0.07,
+}
 
 
-def under_condition(face: Image.Image, shared: Rng, own: Rng) -> Image.Image:
+def under_condition(face: Image.Image, shared: Rng, own: Rng, kinds: Kinds = KINDS) -> Image.Image:
     """Applies one kind of condition, or two. Equal `shared` generators give the same condition."""
     count = 1 + (shared.random() < _TWO_KINDS_SHARE)
-    for kind in sorted(shared.choice(len(KINDS), count, replace=False, p=list(KINDS.values()))):
-        face = list(KINDS)[kind](face, shared, own)
+    for kind in sorted(shared.choice(len(kinds), count, replace=False, p=list(kinds.values()))):
+        face = list(kinds)[kind](face, shared, own)
     return face

@@ -1,8 +1,7 @@
 """Pairs of a prepared dataset's faces, for Keras's `fit`."""
 
 import os
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import tensorflow as tf
@@ -11,11 +10,14 @@ from hybrid_tf.data.samples import Samples
 from hybrid_tf.errors import HybridTFError, require_extra
 from hybrid_tf.people.sampling import random_stream
 
+if TYPE_CHECKING:
+    from hybrid_tf.data.prepared import PreparedData
+
 _COPIES, _POOR_GENUINE_SHARE = 6, 0.3
 
 
 def pairs_dataset(
-    data: str | os.PathLike[str],
+    data: "str | os.PathLike[str] | PreparedData",
     split: str,
     pairs: int = 1_000,
     batch_size: int = 8,
@@ -47,10 +49,7 @@ def pairs_dataset(
 
     if min(pairs, batch_size) < 1:
         raise HybridTFError(f"pairs={pairs}, batch_size={batch_size}: both must be at least 1")
-    prepared = PreparedData.find(Path(data))
-    if split not in prepared.split_names:
-        names = ", ".join(sorted(prepared.split_names))
-        raise HybridTFError(f"{prepared.folder}: has no split {split!r}; choose from {names}")
+    prepared = PreparedData.of(data)
     faces, rng = prepared.split(split), random_stream(seed, "pairs dataset", split)
     if augment and split in ("convnet", "rbm") and isinstance(faces, FaceSplit):
         faces = AugmentedSplit(
@@ -63,5 +62,5 @@ def pairs_dataset(
         return faces.model_inputs(a, "a") | faces.model_inputs(b, "b"), same.astype(np.float32)[:, None]
 
     dataset = Samples(pairs, batch).dataset(batch_size)
-    dataset.seen = prepared.seen(split)
+    dataset.seen, dataset.prepared = (prepared.seen(split),), prepared
     return dataset

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -51,6 +52,10 @@ class PreparedData:
             f"{path}: holds no prepared dataset of version {FORMAT_VERSION}; run hybrid-tf prepare first"
         )
 
+    @classmethod
+    def of(cls, data: "str | os.PathLike[str] | PreparedData") -> "PreparedData":
+        return data if isinstance(data, PreparedData) else cls.find(Path(data))
+
     @property
     def config(self) -> str:
         return self.folder.parent.name
@@ -62,12 +67,13 @@ class PreparedData:
             "config": self.config
         }
 
-    @property
+    @functools.cached_property
     def split_names(self) -> set[str]:
         return set(tfds.builder_from_directory(self.folder).info.splits)
 
     def identities(self, split: str) -> tuple[set[str], set[str]]:
         """The names of a split's people, and the hashes of its photos."""
+        self._require(split)
         wanted: Any = {"person", "sha256"}
         if self.config == FACES:
             faces = [self._columns(split, wanted)]
@@ -85,7 +91,21 @@ class PreparedData:
         return Seen.of(source["collection"], set().union(*names), set().union(*photos), excluded)
 
     def split(self, name: str) -> Split:
+        self._require(name)
         return _load_split(self, name)
+
+    def _require(self, split: str) -> None:
+        if split not in self.split_names:
+            names = ", ".join(sorted(self.split_names))
+            raise HybridTFError(f"{self.folder}: has no split {split!r}; choose from {names}")
+
+    def faces(self, name: str) -> FaceSplit:
+        """As `split`, for what region pairs cannot serve."""
+        if not isinstance(split := self.split(name), FaceSplit):
+            raise HybridTFError(
+                f"{self.folder}: holds no whole faces; run hybrid-tf prepare with --only faces"
+            )
+        return split
 
     def _faces(self, split: str) -> FaceSplit:
         stored = tfds.builder_from_directory(self.folder).info.splits[split]

@@ -3,14 +3,15 @@
 import abc
 import functools
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
+from hybrid_tf.convnets.regions import crop_regions
 from hybrid_tf.faces.geometry import CANVAS_SHAPE, Region
 from hybrid_tf.inference.engine import Images
-from hybrid_tf.model.regions import crop_regions
 from hybrid_tf.people.sampling import Pairs, draw_pairs
 
 # A batch of aligned faces, and their landmarks.
@@ -58,6 +59,10 @@ class FaceSplit(Split):
         """Some of the faces, in memory."""
         return FaceSplit(self.people[faces], self.images[faces], self.landmarks[faces])
 
+    def view(self, faces: np.ndarray) -> "FaceSplit":
+        """Some of the faces, each read where it lies."""
+        return FaceSplit(self.people[faces], _SomeImages(self.images, faces), self.landmarks[faces])
+
     def joined_with(self, other: "FaceSplit") -> "FaceSplit":
         parts = [(each.people, each.images[np.arange(each.size)], each.landmarks) for each in (self, other)]
         return FaceSplit(*map(np.concatenate, zip(*parts, strict=True)))
@@ -70,6 +75,15 @@ class FaceSplit(Split):
 
     def model_inputs(self, faces: np.ndarray, side: str) -> dict[str, Any]:
         return {f"face_{side}": self.images[faces], f"landmarks_{side}": self.landmarks[faces]}
+
+
+@dataclass(frozen=True)
+class _SomeImages:
+    images: Images
+    faces: np.ndarray
+
+    def __getitem__(self, faces: np.ndarray) -> np.ndarray:
+        return self.images[self.faces[faces]]
 
 
 @functools.lru_cache(maxsize=2)

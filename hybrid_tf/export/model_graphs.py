@@ -8,13 +8,13 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from hybrid_tf.convnets.regions import crop_regions
 from hybrid_tf.export.tracing import as_onnx
 from hybrid_tf.faces.geometry import CANVAS_SHAPE
 from hybrid_tf.graph import StoredGraph, write_graphs
 from hybrid_tf.inference.engine import Scores
 from hybrid_tf.model.heads import same_probability
 from hybrid_tf.model.hybrid import Hybrid
-from hybrid_tf.model.regions import crop_regions
 from hybrid_tf.presets.architecture import Architecture, architecture_adapter
 from hybrid_tf.presets.graphs import graphs_key
 from hybrid_tf.presets.info import ModelInfo

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -74,9 +75,10 @@ def _read(
     except PhotoError as error:
         return photo._replace(reason=error.reason)
     pictures = (pack_picture(x.aligned) if keeps_pictures and x.aligned else None for x in found.faces)
-    return photo._replace(
-        hash=key, faces=list(zip(found.templates, pictures, strict=True)), is_group=is_group
-    )
+    templates = found.templates
+    if file.has_guest:  # With its pixels, the gallery's own model can read it too.
+        templates = [replace(x, face=face) for x, face in zip(templates, found.faces, strict=True)]
+    return photo._replace(hash=key, faces=list(zip(templates, pictures, strict=True)), is_group=is_group)
 
 
 def _enroll(file: GalleryFile, engine: Engine, album: list[_Photo], force: bool) -> list[Enrollment]:

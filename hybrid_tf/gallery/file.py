@@ -54,6 +54,18 @@ class Counters(NamedTuple):
 
 
 class GalleryFile(Database):
+    """
+    Attributes:
+        adopt: What each template passes through as it is read.
+        has_guest: Whether another model than its own is using it. The stored looks are not that one's.
+    """
+
+    adopt: Callable[[Template], Template] = staticmethod(lambda template: template)
+    has_guest = False
+
+    def _adopted(self, photos: list[StoredPhoto]) -> list[StoredPhoto]:
+        return [each._replace(template=self.adopt(each.template)) for each in photos]
+
     @property
     def keeps_pictures(self) -> bool:
         with self.transaction() as database:
@@ -96,11 +108,9 @@ class GalleryFile(Database):
     def stored_photos(self, number: int, clearest: int | None = None) -> list[StoredPhoto]:
         """All of a member's, or so many of the `clearest`. One who has just been forgotten has none."""
         with self.transaction() as database:
-            if clearest:
-                return _photos(
-                    database, "WHERE member = ? ORDER BY quality DESC, id LIMIT ?", number, clearest
-                )
-            return _photos_of(database, number)
+            query = "WHERE member = ? ORDER BY quality DESC, id LIMIT ?"
+            photos = _photos(database, query, number, clearest) if clearest else _photos_of(database, number)
+        return self._adopted(photos)
 
     def photos(self, who: Who) -> list[EnrolledPhoto]:
         with self.transaction() as database:
@@ -123,7 +133,9 @@ class GalleryFile(Database):
         with self.transaction() as database:
             for number, ids in wanted:
                 member, rest = _members(database, "WHERE number = ?", number), "WHERE id = ? AND member = ?"
-                templates = [x.template for each in ids for x in _photos(database, rest, each, number)]
+                templates = [
+                    self.adopt(x.template) for each in ids for x in _photos(database, rest, each, number)
+                ]
                 found.append((member[0], templates) if member and len(templates) == len(ids) else None)
         return found
 
@@ -233,11 +245,16 @@ class GalleryFile(Database):
                 require(
                     crc(*row) == checksum and (not looks or looks[:4] == _signed(checksum, looks[4:])[:4])
                 )
-                take(Member(*row), looks[4:] if looks else _photos_of(database, row[0]))
+                if looks and not self.has_guest:
+                    take(Member(*row), looks[4:])
+                else:
+                    take(Member(*row), _photos_of(database, row[0]))
         return now
 
     def store_looks(self, looks: Mapping[Member, bytes]) -> None:
         """Passes over anyone who has changed since."""
+        if self.has_guest:
+            return
         with self.transaction(writes=True) as database:
             query = "UPDATE members SET looks = ? WHERE number = ? AND checksum = ?"
             database.executemany(

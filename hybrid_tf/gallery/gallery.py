@@ -22,6 +22,7 @@ from hybrid_tf.inference.subjects import Subject, encoded, is_one_subject, name_
 from hybrid_tf.inference.template import Template
 from hybrid_tf.inference.thresholds import check_choice_of_threshold, is_same, threshold_for_pair
 from hybrid_tf.inference.verifier import Verifier
+from hybrid_tf.presets.names import DEFAULT_PRESET, FORMER_DEFAULT
 from hybrid_tf.verdict import EnrolledPhoto, Enrollment, Face, Identification, LeftBehind, Person, Result
 
 Photos = Subject | NamedFace | Iterable[Subject | NamedFace]
@@ -48,7 +49,10 @@ class Gallery:
     """
 
     def __init__(self, file: GalleryFile, verifier: Verifier) -> None:
-        if file.model.fingerprint not in verifier.engine.preset.template_models:
+        file.adopt = verifier.engine.adopted
+        file.has_guest = file.model.fingerprint not in verifier.engine.preset.template_models
+        # The former default's templates hold their faces, so the default serves its galleries too.
+        if file.has_guest and (file.model.name, verifier.name) != (FORMER_DEFAULT, DEFAULT_PRESET):
             raise GalleryError(
                 f"{file.path}: holds templates of the model {file.model.name}, not of {verifier.name}; "
                 "use that model, or move the people with hybrid-tf migrate"
@@ -223,6 +227,11 @@ class Gallery:
             grounds = probability, face.box, face.flaw, placed, self._verifier.name, face.weakness
             found.append(Identification(name, *grounds, given_id))
         return Identifications(found, caveat if templates else None)
+
+    def names_in_one_photo(self, faces: Sequence[Template]) -> list[Who | None]:
+        """What `identify` calls these clear faces, where they are all that a photo shows."""
+        matches = self._identifier.named(faces, self._identifier.threshold(None, faces).value)
+        return [member and member.who for _, member in matches]
 
     def check_rate(self, far: float | None) -> None:
         """Raises what `identify` would for this rate."""

@@ -64,7 +64,14 @@ class Engine:
             face if self.has_convnets else replace(face, pixels=None), vector, self.preset.encoder
         )
 
+    def adopted(self, template: Template) -> Template:
+        """Another model's template is encoded again, where it holds its face."""
+        if template.model in self.preset.template_models or not template.face.aligned:
+            return template
+        return replace(self.encode([template.face])[0], alignment=template.alignment)
+
     def check(self, template: Template) -> Template:
+        template = self.adopted(template)
         if template.model not in self.preset.template_models:
             cause = f"is of another model ({template.model[:12]}, not {self.preset.encoder[:12]})"
             raise TemplateError(cause, "encode its photo again with this one", "other_model")

@@ -26,7 +26,7 @@ def _cause(info: ModelInfo, faces: Sequence[Face], names: Sequence[str]) -> str:
     if poor:
         poorest = min(faces, key=lambda face: face.quality)
         return f"The model cannot tell, because {' and '.join(poor)}; {advice_on(poorest.weakness)}."
-    better_model = "" if info.architecture.embedder else ", or the more accurate model dlib_resnet"
+    better_model = "" if info.architecture.face_network else ", or the more accurate default model"
     return (
         "The model cannot tell, because people who only look alike can score this high; "
         f"try other photos that show each face clearly from the front{better_model}."

@@ -46,7 +46,8 @@ class Template:
     Attributes:
         face: Where the face was, and its quality. For a model with ConvNets it also holds its pixels.
         vector: What the identity signal needs of the face. It is empty for a model without that signal.
-        model: The fingerprint of the weights that made the vector. Only models with those take this template.
+        model: The fingerprint of the weights that made the vector. Other models take this template
+            only where it holds the pixels, and then encode those again.
         alignment: The version of the alignment that made it, or 0 where that was not recorded.
     """
 
@@ -63,8 +64,8 @@ class Template:
     def to_bytes(self) -> bytes:
         """The template as bytes, for a file or a database. Protect them as you would the photo.
 
-        >>> len(verifier.encode("hopper.jpg").to_bytes()) // 1000
-        91
+        >>> len(verifier.encode("hopper.jpg").to_bytes())
+        718
         """
         header = HEADER.pack(
             MAGIC, FORMAT_VERSION, self.alignment, bytes.fromhex(self.model), len(self.vector)

@@ -45,9 +45,9 @@ class Verifier:
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str] | None = None) -> "Verifier":
-        """Loads a model folder or a preset. The default is the bundled "lfw_fast".
+        """Loads a model folder or a preset. The default is the bundled "lfw_distilled".
 
-        The preset "dlib_resnet" is far more accurate, and downloads 21 MB on first use.
+        The preset "dlib_resnet" downloads 21 MB on first use.
 
         >>> Verifier.load("no/such/model")
         Traceback (most recent call last):

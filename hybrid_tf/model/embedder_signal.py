@@ -1,4 +1,4 @@
-"""The identity branch of a model that has a pretrained embedder."""
+"""The identity branch of a model that has a face network: a pretrained embedder, or an encoder."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -7,12 +7,14 @@ import keras
 import numpy as np
 from keras import ops
 
+from hybrid_tf.encoders.network import EncoderNetwork
 from hybrid_tf.model.clusters import NEAREST_CLUSTERS, cluster_means, clusters_of, nearness
 from hybrid_tf.model.embedders.network import EmbedderNetwork
-from hybrid_tf.model.local_spread import LocalSpread
+from hybrid_tf.model.local_spread import LocalSpread, StudentSpread
 from hybrid_tf.model.part import Part
 from hybrid_tf.presets.architecture import EMBEDDER_EVIDENCE, Architecture
 from hybrid_tf.presets.embedder import WEIGHT_PREFIX, Embedder
+from hybrid_tf.presets.encoder import ENCODER_PREFIX
 
 _EVIDENCE = len(EMBEDDER_EVIDENCE)
 _CLUSTERS = 256
@@ -39,12 +41,19 @@ class EmbedderSignal(Part, keras.Layer):
 
     def __init__(self, architecture: Architecture, **kwargs: Any) -> None:
         super().__init__(**kwargs | {"trainable": False})
-        if not isinstance(architecture.identity, Embedder):
-            raise ValueError(f"Expected an architecture with an embedder. Received: {architecture.identity}")
-        self.architecture, self._width = architecture, architecture.identity.dimensions
+        if not (network := architecture.face_network):
+            raise ValueError(
+                f"Expected an architecture with a face network. Received: {architecture.identity}"
+            )
+        self.architecture, self._width = architecture, network.dimensions
         self.output_shape = (None, len(architecture.identity_signals))
-        self.network = EmbedderNetwork(architecture.identity, name="embedder")
-        self.spread = LocalSpread(self._width, name="spread") if architecture.local_spread else None
+        if isinstance(network, Embedder):
+            self.network, self._prefix = EmbedderNetwork(network, name="embedder"), WEIGHT_PREFIX
+        else:
+            self.network, self._prefix = EncoderNetwork(network, "zeros", name="encoder"), ENCODER_PREFIX
+            self.network.trainable = False
+        spread = StudentSpread if architecture.encoder else LocalSpread
+        self.spread = spread(self._width, name="spread") if architecture.local_spread else None
         shapes = {
             # The centres of clusters of the clean and of the poor training faces.
             "cohorts": (2, _CLUSTERS, self._width),
@@ -140,7 +149,7 @@ class EmbedderSignal(Part, keras.Layer):
 
     def named_weights(self) -> Iterator[tuple[str, keras.Variable]]:
         yield from ((f"identity/{name}", weight) for name, weight in self._fitted.items())
-        yield from ((f"{WEIGHT_PREFIX}{name}", weight) for name, weight in self.network.named_weights())
+        yield from ((f"{self._prefix}{name}", weight) for name, weight in self.network.named_weights())
         yield from ((f"spread/{each.name}", each) for each in (self.spread.weights if self.spread else ()))
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import keras
 from keras import ops
 
+from hybrid_tf.convnets.modes import exchanged
 from hybrid_tf.layers import ClassificationRBM
-from hybrid_tf.model.modes import exchanged
 from hybrid_tf.model.part import Part
 from hybrid_tf.presets.architecture import Architecture
 

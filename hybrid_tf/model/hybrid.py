@@ -1,7 +1,7 @@
 """The hybrid network (Figure 2) as one Keras model."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -10,12 +10,15 @@ import keras
 import numpy as np
 from keras import ops
 
-from hybrid_tf.errors import HybridTFError
+from hybrid_tf.convnets.regions import crop_regions
+from hybrid_tf.encoders.face_encoder import FaceEncoder
+from hybrid_tf.encoders.siamese import SiameseHalf, SiameseHalves
+from hybrid_tf.errors import HybridTFError, require_extra
 from hybrid_tf.faces.geometry import CANVAS_SHAPE
 from hybrid_tf.layers import ClassificationRBM
+from hybrid_tf.model.embedder_signal import EmbedderSignal
 from hybrid_tf.model.heads import Classifier, Heads, same_probability
 from hybrid_tf.model.pair_batches import faces_and_people
-from hybrid_tf.model.regions import crop_regions
 from hybrid_tf.model.relational import RelationalFeatures
 from hybrid_tf.model.signals import identity_signal
 from hybrid_tf.presets.architecture import Architecture
@@ -23,7 +26,7 @@ from hybrid_tf.presets.embedder import WEIGHT_PREFIX
 from hybrid_tf.presets.folder import Preset, Weights, fingerprint_of
 from hybrid_tf.presets.info import ModelInfo
 from hybrid_tf.presets.names import DEFAULT_PRESET
-from hybrid_tf.presets.seen import UNKNOWN_PEOPLE, Seen
+from hybrid_tf.presets.seen import UNKNOWN_PEOPLE, seen_in
 from hybrid_tf.recipes.files import read_recipe
 
 # Adam's rates, for going on from trained weights and for starting from random ones.
@@ -34,9 +37,9 @@ _FINE_TUNING_RATE, _STARTING_RATE = 1e-5, 5e-4
 class Hybrid(keras.Model):
     """A Keras model from two aligned faces to the probability [B, 1] that they show one person.
 
-    Get one from `from_preset` or `from_recipe`; both come compiled. Its inputs are a dictionary of `face_a`
-    and `face_b`, uint8 [B, 176, 160, 3], and `landmarks_a` and `landmarks_b`, [B, 5, 2]. In place of a face
-    it takes `regions_a` or `regions_b`: that face's crops by region name.
+    Get one from `from_preset`, `from_encoder` or `from_recipe`; all come compiled. Its inputs are a
+    dictionary of `face_a` and `face_b`, uint8 [B, 176, 160, 3], and `landmarks_a` and `landmarks_b`,
+    [B, 5, 2]. In place of a face it takes `regions_a` or `regions_b`: that face's crops by region name.
 
     >>> model = Hybrid.from_recipe("small.toml")
     >>> model.predict(pairs_dataset("data", "test", pairs=8), verbose=0).shape
@@ -70,10 +73,11 @@ class Hybrid(keras.Model):
         # `_info` is true of the weights that have the fingerprint `_described`, or of any while that is None.
         self._info: ModelInfo = info
         self._described: str | None = None
+        self._halves: Callable[[], list[SiameseHalf]] | None = None
 
     @classmethod
     def from_preset(cls, preset: str | os.PathLike[str] | None = DEFAULT_PRESET) -> "Hybrid":
-        """Loads a trained model: "lfw_fast", "dlib_resnet" or a model folder. It is compiled for fine-tuning.
+        """Loads a preset, such as "bundled", or a model folder. It is compiled for fine-tuning.
 
         >>> Hybrid.from_preset("lfw_fast").architecture.feature_shape
         (10, 8, 80)
@@ -103,6 +107,11 @@ class Hybrid(keras.Model):
         ['convnets', 'identity', 'rbms', 'dropout']
         """
         settings = read_recipe(recipe)
+        if settings.encoder_schedule:
+            raise HybridTFError(
+                f"the recipe {settings.name} trains an encoder first; fit FaceEncoder.from_recipe, and give "
+                "that to Hybrid.from_encoder"
+            )
         model = cls(ModelInfo(settings.architecture, recipe=asdict(settings)), settings.initializer)
         for heads in model.heads if model.convnets else []:
             # Averaged over the regions, so that one learning rate suits any number of them.
@@ -110,6 +119,57 @@ class Hybrid(keras.Model):
         model.describe_as(model._info)
         model.compile(keras.optimizers.Adam(_STARTING_RATE))
         return model
+
+    @classmethod
+    def from_encoder(cls, encoder: FaceEncoder) -> "Hybrid":
+        """Puts the RBMs of its recipe on a copy of a trained encoder. The model cannot be saved before `fit`.
+
+        >>> Hybrid.from_encoder(FaceEncoder.from_preset("bundled")).save_to_preset("mine")
+        Traceback (most recent call last):
+        hybrid_tf.errors.HybridTFError: this model's RBMs have not been started; ...
+        """
+        model = cls(encoder.info)
+        if isinstance(encoder.network, SiameseHalves):
+            halves = SiameseHalves(model.architecture, "zeros")
+            halves.set_weights(encoder.network.get_weights())
+            model._halves = lambda: list(halves.halves)  # In a function, or Keras would train and save them.
+        else:
+            assert isinstance(model.identity, EmbedderSignal)
+            model.identity.network.set_weights(encoder.network.get_weights())
+        model.compile(keras.optimizers.Adam(_FINE_TUNING_RATE))
+        return model
+
+    def take_halves(self) -> list[SiameseHalf]:
+        """Those that `from_encoder` left to be joined, if any."""
+        halves, self._halves = self._halves, None
+        return halves() if halves else []
+
+    @property
+    def needs_starting(self) -> bool:
+        """Whether it came from `from_encoder`, and has not been fitted."""
+        return bool(
+            self._halves or (self.architecture.encoder and self.identity and not self.identity.is_fitted)
+        )
+
+    def _require_started(self) -> None:
+        if self.needs_starting:
+            raise HybridTFError(
+                "this model's RBMs have not been started; first fit it on an unchanged pairs_dataset"
+            )
+
+    def calibrate(self, data: str | os.PathLike[str]) -> None:
+        """Rescales the probabilities and places the thresholds, on the people whom a dataset sets aside.
+
+        With fewer than 10 such people it warns, and changes nothing.
+
+        Args:
+            data: The `--output` of `hybrid-tf prepare`.
+        """
+        self._require_started()
+        require_extra("train", "tensorflow_datasets")
+        from hybrid_tf.training.set_aside import calibrate_on
+
+        calibrate_on(data, self)
 
     def save_to_preset(self, folder: str | os.PathLike[str]) -> None:
         """Writes a model folder, which `Verifier.load`, `from_preset` and every command take.
@@ -120,6 +180,7 @@ class Hybrid(keras.Model):
         >>> sorted(os.listdir("mine"))
         ['graphs.zip', 'model.json', 'weights.npz']
         """
+        self._require_started()
         self.as_stored().write(Path(folder))
 
     def compile(self, optimizer: Any = "adam", loss: Any = "binary_crossentropy", **kwargs: Any) -> None:
@@ -147,16 +208,27 @@ class Hybrid(keras.Model):
     def fit(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:
         """As for any Keras model. It also records whom the model sees, and drops its calibration.
 
-        An identity signal that was never fitted is first fitted on these pairs, as by `fit_identity`.
+        A model from `from_encoder` is first started on the dataset that the pairs are from: that coordinates
+        Siamese halves, fits the local spread, and trains the RBMs as the recipe's stage 2 does. Any other
+        identity signal that was never fitted is first fitted on these pairs, as by `fit_identity`.
 
         >>> model = Hybrid.from_recipe("small.toml")
         >>> sorted(model.fit(pairs_dataset("data", "rbm", pairs=8), shuffle=False, verbose=0).history)
         ['accuracy', 'loss']
         """
+        if self.needs_starting and hasattr(x, "prepared"):
+            from hybrid_tf.training.starting import start_on
+
+            start_on(x.prepared, self)
+        self._require_started()
         if self.identity and not self.identity.is_fitted:
             self.fit_identity(x, y)
-        datasets = [x, *([] if (validation := kwargs.get("validation_data")) is None else [validation])]
-        self._info, self._described = self.info.after_fitting(*map(_seen_in, datasets)), None
+        self._info, self._described = (
+            self.info.after_fitting(*seen_in(x, kwargs.get("validation_data"))),
+            None,
+        )
+        # A dataset has its own order, and Keras warns where it is asked to shuffle one.
+        kwargs.setdefault("shuffle", not hasattr(x, "element_spec"))
         try:
             return super().fit(x, y, *args, **kwargs)
         finally:
@@ -174,7 +246,8 @@ class Hybrid(keras.Model):
         """
         if not (identity := self.identity):
             raise HybridTFError("this model has no identity signal to fit; give its recipe one")
-        info = self.info.after_fitting(_seen_in(x))
+        self._require_started()
+        info = self.info.after_fitting(*seen_in(x))
         identity.fit(*faces_and_people(x, y, lambda inputs: identity.describe(*self._both_faces(inputs))))
         self.describe_as(info)
 
@@ -239,8 +312,8 @@ class Hybrid(keras.Model):
             faces = ops.concatenate([inputs["face_a"], inputs["face_b"]])
             return crop_regions(faces, landmarks, regions), landmarks
         a, b = inputs["regions_a"], inputs["regions_b"]
-        if self.architecture.embedder and "chip" not in a:
-            raise ValueError("Expected whole faces for a model with an embedder. Received: region pairs")
+        if self.architecture.face_network and "chip" not in a:
+            raise ValueError("Expected whole faces for a model with a face network. Received: region pairs")
         return {each.name: ops.concatenate([a[each.name], b[each.name]]) for each in regions}, landmarks
 
     @property
@@ -280,11 +353,13 @@ class Hybrid(keras.Model):
     def named_weights(self) -> Iterator[tuple[str, keras.Variable]]:
         """Every weight, under the name that a model folder stores it by."""
         for index, heads in enumerate(self.heads):
-            identity = None if index and self.architecture.embedder else self.identity
+            identity = None if index and self.architecture.face_network else self.identity
             for part in filter(None, (*self.convnets[index : index + 1], identity, heads)):
                 yield from ((f"hybrid{index}/{name}", weight) for name, weight in part.named_weights())
 
     def get_config(self) -> dict[str, Any]:
+        if self._halves:  # A file would lack them.
+            self._require_started()
         preset = self.as_stored()
         return super().get_config() | {"info": preset.info.to_json(), "fingerprint": preset.fingerprint}
 
@@ -301,8 +376,3 @@ class Hybrid(keras.Model):
 
 
 _FACE_KINDS = ("face", "regions")
-
-
-def _seen_in(data: Any) -> Seen:
-    """`pairs_dataset` marks its datasets."""
-    return getattr(data, "seen", UNKNOWN_PEOPLE)

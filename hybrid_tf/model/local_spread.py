@@ -11,6 +11,8 @@ from hybrid_tf.model.clusters import NEAREST_CLUSTERS, cluster_means, clusters_o
 _CLUSTERS, _NEIGHBOURS = 512, 20
 # At 1, the most tightly packed people would be rejected far more often than others.
 _WEIGHT = 0.75
+# About 60 people, and the distance that a unit of cosine with them adds to a pair of such faces.
+_CROWDING_CLUSTERS, _CROWDING_WEIGHT = 7, 1.2
 
 
 @keras.saving.register_keras_serializable("hybrid_tf")
@@ -43,3 +45,25 @@ class LocalSpread(keras.Layer):
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"dimensions": self.centres.shape[1]}
+
+
+@keras.saving.register_keras_serializable("hybrid_tf")
+class StudentSpread(LocalSpread):
+    """The same for an encoder, from how near each face itself lies to the cohort.
+
+    A student puts a face that it cannot read among those that resemble it. So that face lies nearer to the
+    cohort than its neighbours do, and their spread would not show it. `spreads` holds the usual nearness.
+    """
+
+    def call(self, embeddings: Any) -> Any:
+        return _CROWDING_WEIGHT * (self.spreads[0] - self._crowding(embeddings))
+
+    def _crowding(self, embeddings: Any) -> Any:
+        cosines, _ = ops.top_k(ops.matmul(embeddings, ops.transpose(self.centres)), _CROWDING_CLUSTERS)
+        return ops.mean(cosines, axis=1, keepdims=True)
+
+    def fit(self, cohort: np.ndarray) -> None:
+        clusters = clusters_of(cohort, _CLUSTERS)
+        centres = cluster_means(cohort, clusters, len(clusters))
+        self.centres.assign(np.pad(centres, ((0, _CLUSTERS - len(clusters)), (0, 0))))
+        self.spreads.assign(ops.broadcast_to(ops.mean(self._crowding(cohort)), self.spreads.shape))

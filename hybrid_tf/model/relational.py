@@ -6,9 +6,9 @@ from typing import Any
 import keras
 from keras import ops
 
-from hybrid_tf.model.convnet import ConvNet
-from hybrid_tf.model.crop_normalisers import crop_normaliser
-from hybrid_tf.model.modes import input_modes
+from hybrid_tf.convnets.convnet import ConvNet
+from hybrid_tf.convnets.crop_normalisers import crop_normaliser
+from hybrid_tf.convnets.modes import input_modes
 from hybrid_tf.model.part import Part
 from hybrid_tf.presets.architecture import Architecture
 

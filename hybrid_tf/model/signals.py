@@ -49,7 +49,7 @@ class Signal(Protocol):
 
 
 def identity_signal(architecture: Architecture) -> Signal | None:
-    if architecture.embedder:
+    if architecture.face_network:
         return EmbedderSignal(architecture, name="identity")
     kind = GuardedIdentitySignal if len(architecture.identity_signals) > 1 else IdentitySignal
     return kind(architecture, name="identity") if architecture.identity else None

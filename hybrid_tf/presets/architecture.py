@@ -8,6 +8,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, TypeAdapter
 
 from hybrid_tf.faces.geometry import REGIONS, Region
 from hybrid_tf.presets.embedder import Embedder
+from hybrid_tf.presets.encoder import Encoder
 from hybrid_tf.presets.structures import Full, Structure, structure_for
 
 # What each face brings, of which the RBMs get the pair's mean.
@@ -90,7 +91,7 @@ class Architecture:
 
     Without `contrast`, pixels are only scaled to between -0.5 and 0.5. Without `identity`, it is the
     paper's architecture. Without `networks`, the RBMs see only the identity signal, which describes
-    `identity_regions`. With `local_spread`, an embedder's likeness allows for how close together the
+    `identity_regions`. With `local_spread`, a face network's likeness allows for how close together the
     strangers around each face lie.
     """
 
@@ -99,7 +100,7 @@ class Architecture:
     hidden_units: PositiveInt
     hybrids: PositiveInt
     heads: PositiveInt
-    identity: Identity | Embedder | None = None
+    identity: Identity | Embedder | Encoder | None = None
     identity_regions: tuple[Region, ...] = ()
     local_spread: bool = False
 
@@ -126,7 +127,7 @@ class Architecture:
     @property
     def identity_signals(self) -> tuple[str, ...]:
         """The names of the RBMs' inputs that come from the identity branch, in their order."""
-        if isinstance(self.identity, Embedder):
+        if isinstance(self.identity, Embedder | Encoder):
             return "likeness", *EMBEDDER_EVIDENCE
         if not (self.identity and self.identity.guarded):
             return ("likeness",) if self.identity else ()
@@ -139,7 +140,16 @@ class Architecture:
         """The pretrained network of the identity signal, where it has one."""
         return self.identity if isinstance(self.identity, Embedder) else None
 
-    def with_embedder(self, embedder: Embedder, local_spread: bool = True) -> "Architecture":
+    @property
+    def encoder(self) -> Encoder | None:
+        """The network of the identity signal that was trained here, where it has one."""
+        return self.identity if isinstance(self.identity, Encoder) else None
+
+    @property
+    def face_network(self) -> Embedder | Encoder | None:
+        return self.embedder or self.encoder
+
+    def with_embedder(self, embedder: Embedder | Encoder, local_spread: bool = True) -> "Architecture":
         return replace(self, identity=embedder, identity_regions=(embedder.chip,), local_spread=local_spread)
 
     @property

@@ -16,11 +16,11 @@ from hybrid_tf.presets.seen import Seen
 from hybrid_tf.storage import write_json
 from hybrid_tf.verdict import EVEN_ODDS
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 INFO_FILE = "model.json"
-# The default verdict's false-accept rate. A model that we can train on LFW alone tells look-alikes apart so
+# The default verdict's false-accept rate. A model that learned from LFW's labels tells look-alikes apart so
 # poorly that a lower rate would reject over a fifth of all genuine pairs.
-_DEFAULT_FAR, _DEFAULT_FAR_OF_AN_EMBEDDER = 0.08, 0.04
+_DEFAULT_FAR, _DEFAULT_FAR_OF_A_FACE_NETWORK = 0.08, 0.04
 # Where too few pairs were scored to place the threshold for that rate.
 CAUTIOUS_THRESHOLD = 0.9
 
@@ -41,6 +41,7 @@ class ModelInfo:
         alignment: The version of the alignment that its faces had, or 0 where that was not recorded.
         former_templates: The fingerprints that templates of format 1 name, each with that of the encoder
             which made them.
+        teacher: The name of the model that taught its encoder or its ConvNets, if any.
     """
 
     architecture: Architecture
@@ -54,6 +55,7 @@ class ModelInfo:
     rescaling: Rescaling | None = None
     former_templates: dict[str, str] | None = field(default_factory=dict)
     alignment: int = ALIGNMENT_VERSION
+    teacher: str | None = None
 
     def threshold_at(self, far: float | None) -> float:
         """The threshold for a false-accept rate or, without one, the model's own."""
@@ -70,9 +72,17 @@ class ModelInfo:
     def among_random_strangers(self) -> Calibration | None:
         return self.random_calibration or self.calibration
 
+    def rescaled(self, rescaling: Rescaling | None) -> "ModelInfo":
+        """With other probabilities for the same weights. Each rate's threshold decides as before."""
+        info = replace(self, rescaling=rescaling)
+        if not (self.calibration and self.among_random_strangers):
+            return info
+        both = self.calibration, self.among_random_strangers
+        return info.calibrated(*(each.moved(self.rescaling, rescaling) for each in both))
+
     def calibrated(self, calibration: Calibration, random_calibration: Calibration) -> "ModelInfo":
         """With these calibrations, and the default threshold that follows from them."""
-        far = _DEFAULT_FAR_OF_AN_EMBEDDER if self.architecture.embedder else _DEFAULT_FAR
+        far = _DEFAULT_FAR_OF_A_FACE_NETWORK if self.architecture.face_network else _DEFAULT_FAR
         least = EVEN_ODDS if calibration.supports(far) else CAUTIOUS_THRESHOLD
         threshold = max(least, calibration.estimated_threshold(far))
         return replace(
@@ -117,7 +127,7 @@ class ModelInfo:
         except OSError as error:
             raise ModelError(
                 f"{path}: cannot be read ({error.strerror}); "
-                "give a model folder, such as RUN/model, or the preset lfw_fast or dlib_resnet"
+                "give a model folder, such as RUN/model, or a preset: bundled, dlib_resnet or lfw_fast"
             ) from None
         except (ValueError, LookupError, TypeError, AttributeError):
             raise ModelError(f"{path}: damaged; copy the model folder again") from None

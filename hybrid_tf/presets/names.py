@@ -5,18 +5,23 @@ from collections.abc import Callable
 from pathlib import Path
 
 _FOLDER = Path(__file__).resolve().parents[2] / "saved_models"
-DEFAULT_PRESET = "lfw_fast"
+DEFAULT_PRESET, FORMER_DEFAULT = "lfw_distilled", "lfw_fast"
 BUNDLED_MODEL, DLIB_MODEL = _FOLDER / DEFAULT_PRESET, _FOLDER / "dlib_resnet"
-PRESETS = {DEFAULT_PRESET: BUNDLED_MODEL, "bundled": BUNDLED_MODEL, DLIB_MODEL.name: DLIB_MODEL}
+PRESETS = {
+    DEFAULT_PRESET: BUNDLED_MODEL,
+    "bundled": BUNDLED_MODEL,
+    DLIB_MODEL.name: DLIB_MODEL,
+    FORMER_DEFAULT: _FOLDER / FORMER_DEFAULT,
+}
 
 
 def advice_on_gallery(model: str) -> str | None:
     """For someone whose gallery has this model."""
-    if model != DEFAULT_PRESET:
+    if model != FORMER_DEFAULT:
         return None
     return (
-        f"The model {DLIB_MODEL.name} names about twice as many members as {model} does. To move to it, "
-        f"with no originals, run: hybrid-tf migrate GALLERY --model {DLIB_MODEL.name} --output NEW"
+        f"The model {DEFAULT_PRESET} names about twice as many members as {model} does. To move to it, "
+        f"with no originals, run: hybrid-tf migrate GALLERY --model {DEFAULT_PRESET} --output NEW"
     )
 
 

@@ -48,3 +48,9 @@ class Seen:
 
 # Stands for training pairs that did not say whom they show.
 UNKNOWN_PEOPLE = Seen("unknown", frozenset(), frozenset(), overlap_unchecked=True)
+
+
+def seen_in(training: object, validation: object = None) -> tuple[Seen, ...]:
+    """Whom the data given to a `fit` show. `pairs_dataset` and `faces_dataset` mark theirs."""
+    datasets = [training] if validation is None else [training, validation]
+    return tuple(seen for each in datasets for seen in getattr(each, "seen", [UNKNOWN_PEOPLE]))

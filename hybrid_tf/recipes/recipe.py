@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, NonNegativeFloat, NonNegativeInt, Po
 
 from hybrid_tf.faces.geometry import REGIONS, Region
 from hybrid_tf.presets.architecture import Architecture, Contrast, Identity, Network, networks_for
+from hybrid_tf.presets.encoder import Encoder
 from hybrid_tf.presets.structures import STRUCTURES
 
 _PAPERS_RBM_PAIRS = 8_000
@@ -55,6 +56,17 @@ class Schedule:
     learning_rate: NonNegativeFloat
     decay: Annotated[float, Field(gt=0, le=1)] | Literal["cosine"]
     weight_decay: NonNegativeFloat = 0.0
+
+
+@dataclass(frozen=True)
+class EncoderSchedule:
+    """An encoder's `fit` with Muon, on the same `faces` faces in every epoch."""
+
+    epochs: PositiveInt
+    faces: PositiveInt
+    batch_size: PositiveInt
+    learning_rate: NonNegativeFloat
+    weight_decay: NonNegativeFloat
 
 
 @dataclass(frozen=True)
@@ -169,16 +181,24 @@ class Recipe:
     rbm_people: Annotated[
         Share, _about("The share of the rbm people that stages 2 and 3 keep. Stage 1 gets the others.", gt=0)
     ] = 1.0
+    encoder: Annotated[
+        Encoder | None, _about("A ConvNet that embeds one face, in place of identity and regions; or false.")
+    ] = None
+    distillation: Annotated[
+        EncoderSchedule | None, _about("Stage 1 of an encoder, on blends that a teacher labels; or false.")
+    ] = None
 
     def check(self) -> None:
         """Raises a ValueError where settings contradict each other."""
         _ = self.architecture
+        if self.encoder and (self.identity or self.regions or not self.distillation):
+            raise ValueError("encoder needs identity = false, regions = [], and distillation")
         if self.siamese and (self.structure != "S0" or self.warm_start or not self.coordination):
             raise ValueError('siamese needs structure = "S0", warm_start = false, and coordination')
         if (
             (mix := self.augmentation)
             and not mix.poor_copies
-            and (mix.convnet_share or mix.rbm_share or self.identity)
+            and (mix.convnet_share or mix.rbm_share or self.identity or self.encoder)
         ):
             raise ValueError("augmentation.poor_copies = 0 needs shares of 0, and no identity signal")
         if self.started_rbm and (self.identity or not (self.siamese and self.feature_pool)):
@@ -191,7 +211,19 @@ class Recipe:
         return self.started_rbm or self.rbm
 
     @property
+    def encoder_schedule(self) -> EncoderSchedule | None:
+        """That of its FaceEncoder, if it has one. The `siamese` schedule counts two faces as a pair."""
+        if self.encoder or not (halves := self.siamese):
+            return self.distillation if self.encoder else None
+        return EncoderSchedule(
+            halves.epochs, 2 * halves.pairs, 2 * halves.batch_size, halves.learning_rate, halves.weight_decay
+        )
+
+    @property
     def architecture(self) -> Architecture:
+        if encoder := self.encoder:
+            rbms = self.hidden_units, self.hybrids, self.heads
+            return Architecture((), None, *rbms, encoder, (encoder.chip,), local_spread=True)
         networks = networks_for(self.regions, self.structure, self.share_mirrored)
         usual = [region for network in networks for region in network.regions] or REGIONS.values()
         described = [REGIONS[name] for name in self.identity_regions] or [

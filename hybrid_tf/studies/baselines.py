@@ -9,7 +9,7 @@ from sklearn.decomposition import KernelPCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.svm import SVC
 
-from hybrid_tf.model.modes import exchanged
+from hybrid_tf.convnets.modes import exchanged
 from hybrid_tf.studies.bench import Features
 from hybrid_tf.training.features import standardisation
 

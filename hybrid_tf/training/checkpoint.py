@@ -66,7 +66,8 @@ class Checkpoint(keras.callbacks.Callback):
             raise HybridTFError(
                 f"{self._path}: training diverged; start a new run with a lower rate or another --seed"
             )
-        self.enter(self.model, Epoch(epoch + 1, logs["val_loss"], logs["val_accuracy"], logs["accuracy"]))
+        accuracy = logs.get("val_accuracy", math.nan)  # A student has only its loss.
+        self.enter(self.model, Epoch(epoch + 1, logs["val_loss"], accuracy, logs.get("accuracy")))
         state = _state_of(self.model) if epoch + 1 < self._epochs else []
         write_arrays(
             self._path,

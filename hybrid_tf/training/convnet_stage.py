@@ -9,8 +9,8 @@ import keras
 import tensorflow as tf
 from keras import ops
 
+from hybrid_tf.convnets.convnet import copy_weights
 from hybrid_tf.data.samples import Samples
-from hybrid_tf.model.convnet import copy_weights
 from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.presets.architecture import Network
 from hybrid_tf.progress import progress_bar
@@ -21,7 +21,7 @@ from hybrid_tf.training.crop_bank import CropBank, DeviceCrops
 from hybrid_tf.training.devices import is_one_cpu
 from hybrid_tf.training.fitting import Advance, Fit, Objective
 from hybrid_tf.training.run import Run
-from hybrid_tf.training.siamese_stage import join_halves, train_half
+from hybrid_tf.training.siamese_stage import join_halves, train_half, trained_half
 from hybrid_tf.training.trainee import Trainee
 from hybrid_tf.training.workers import train_side_by_side
 
@@ -149,7 +149,7 @@ def train_convnets(run: Run, strategy: tf.distribute.Strategy, model: Hybrid) ->
     tasks = {task.fit.name: task for group in network_groups(run).values() for task in group}
     ordered = [tasks[f"convnets/{network.name}"] for network in model.architecture.networks]
     if run.recipe.siamese and ordered:
-        join_halves(run, [task.fit for task in ordered], strategy, model.convnets)
+        join_halves(run, [trained_half(x.fit, x.network) for x in ordered], strategy, model.convnets)
     else:
         for index, trainee in enumerate(task.trained() for task in ordered):
             for branch in model.convnets:

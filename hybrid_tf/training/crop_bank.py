@@ -7,11 +7,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from hybrid_tf.convnets.crop_normalisers import crop_normaliser
+from hybrid_tf.convnets.modes import MODES, mode_views
 from hybrid_tf.data.samples import Samples
 from hybrid_tf.data.split import Cropper
 from hybrid_tf.faces.geometry import REGIONS
-from hybrid_tf.model.crop_normalisers import crop_normaliser
-from hybrid_tf.model.modes import MODES, mode_views
 from hybrid_tf.people.sampling import Pairs
 from hybrid_tf.presets.architecture import Contrast, Network
 from hybrid_tf.storage import to_memmap

@@ -1,12 +1,8 @@
 """Choosing the devices that share each batch."""
 
-from pathlib import Path
-
 import tensorflow as tf
 
 from hybrid_tf.errors import HybridTFError
-
-_CPU_INFO = Path("/proc/cpuinfo")
 
 
 def choose_strategy(devices: int | None) -> tf.distribute.Strategy:
@@ -28,15 +24,3 @@ def choose_strategy(devices: int | None) -> tf.distribute.Strategy:
 
 def is_one_cpu(strategy: tf.distribute.Strategy) -> bool:
     return strategy.num_replicas_in_sync == 1 and not tf.config.list_physical_devices("GPU")
-
-
-def has_fast_bfloat16() -> bool:
-    """Without instructions for it, a processor computes bfloat16 slower than float32.
-
-    Where there is a GPU, that does the training, and the processor's instructions say nothing of it.
-    """
-    return (
-        not tf.config.list_physical_devices("GPU")
-        and _CPU_INFO.exists()
-        and "avx512_bf16" in _CPU_INFO.read_text()
-    )

@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping
 
 import tensorflow as tf
 
-from hybrid_tf.model.convnet import ConvNet
-from hybrid_tf.model.crop_normalisers import crop_normaliser
-from hybrid_tf.model.modes import REVERSED_MODES, UNEXCHANGED_MODES, input_modes
+from hybrid_tf.convnets.convnet import ConvNet
+from hybrid_tf.convnets.crop_normalisers import crop_normaliser
+from hybrid_tf.convnets.modes import REVERSED_MODES, UNEXCHANGED_MODES, input_modes
 from hybrid_tf.model.relational import RelationalFeatures
 from hybrid_tf.presets.architecture import Contrast
 from hybrid_tf.presets.structures import Structure

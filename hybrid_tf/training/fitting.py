@@ -89,7 +89,7 @@ class Fit:
                     verbose=0,
                     callbacks=[
                         keras.callbacks.TensorBoard(str(log_folder), write_graph=False),
-                        _Progress(schedule.pairs, len(batches), advance),
+                        Progress(schedule.pairs, len(batches), advance),
                         checkpoint,
                     ],
                 )
@@ -109,10 +109,13 @@ class Fit:
             )
 
 
-class _Progress(keras.callbacks.Callback):
+class Progress(keras.callbacks.Callback):
     def __init__(self, pairs: int, steps: int, advance: Advance) -> None:
         super().__init__()
         self._pairs, self._steps, self._advance, self._reported = pairs, steps, advance, 0
+
+    def on_epoch_begin(self, epoch: int, logs: object = None) -> None:
+        self._reported = 0
 
     def on_train_batch_end(self, batch: int, logs: object = None) -> None:
         done = min(batch + 1, self._steps) * self._pairs // self._steps

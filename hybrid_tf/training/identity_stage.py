@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from hybrid_tf.convnets.convnet import copy_weights
 from hybrid_tf.data.augmentation import AugmentedSplit
 from hybrid_tf.data.split import FACES_SPEC, FaceSplit, Split
-from hybrid_tf.model.convnet import copy_weights
 from hybrid_tf.model.embedder_signal import EmbedderSignal
 from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.model.identity import IdentitySignal

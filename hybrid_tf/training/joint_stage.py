@@ -9,9 +9,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from hybrid_tf.convnets.convnet import copy_weights
 from hybrid_tf.data.samples import Samples, with_dropout
 from hybrid_tf.data.split import Split
-from hybrid_tf.model.convnet import copy_weights
 from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.people.sampling import Pairs
 from hybrid_tf.progress import progress_bar

@@ -2,8 +2,8 @@
 
 import keras
 
+from hybrid_tf.losses.muon import Muon
 from hybrid_tf.recipes.recipe import Schedule
-from hybrid_tf.training.muon import Muon
 
 
 def optimizer_for(schedule: Schedule, steps_per_epoch: int) -> keras.Optimizer:

@@ -9,9 +9,9 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
+from hybrid_tf.convnets.convnet import copy_weights
 from hybrid_tf.data.samples import Samples, with_dropout
 from hybrid_tf.layers import ClassificationRBM
-from hybrid_tf.model.convnet import copy_weights
 from hybrid_tf.model.heads import Classifier, Heads, same_probability
 from hybrid_tf.model.hybrid import Hybrid
 from hybrid_tf.people.sampling import Pairs

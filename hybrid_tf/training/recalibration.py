@@ -17,6 +17,7 @@ from hybrid_tf.people.pair_lists import ListedPair
 from hybrid_tf.people.sampling import MIN_CALIBRATION_PEOPLE, Pairs, random_stream
 from hybrid_tf.presets.calibration import Calibration, Rescaling
 from hybrid_tf.presets.folder import Preset
+from hybrid_tf.presets.info import ModelInfo
 from hybrid_tf.presets.seen import Seen
 from hybrid_tf.progress import progress_bar
 from hybrid_tf.storage import to_memmap
@@ -41,19 +42,28 @@ def calibrate(model: Preset, collection: Collection, most_pairs: int) -> Preset:
     _require_enough(collection, listed, len(left_out))
     pairs = Pairs(*map(np.array, zip(*((numbers[x.a], numbers[x.b], x.same) for x in listed), strict=True)))
 
+    people = {photo.person for photo in photos}
+    seen = Seen.of(collection.kind, people, (collection.hashes[photo.name] for photo in photos))
+    return replace(model, info=refitted(model, faces, pairs, seen, collection.source))
+
+
+def refitted(
+    model: Preset, faces: FaceSplit, pairs: Pairs, seen: Seen, source: object, strangers: Pairs | None = None
+) -> ModelInfo:
+    """Labelled `pairs` rescale the probabilities. Their impostors, or `strangers`, place the thresholds."""
     engine = Engine(replace(model, info=replace(model.info, rescaling=None)))
     impostors = Impostors(engine, faces, random_stream(0, "calibrate"))
     probabilities = impostors.probabilities("Scoring pairs", pairs)
     rescaling = Rescaling.fit(probabilities, pairs.same)
     if rescaling.slope <= 0:
-        raise HybridTFError(
-            f"{collection.source}: the model cannot tell these people apart; check the labels"
-        )
-    people = {photo.person for photo in photos}
-    placed = impostors.with_hard_pairs(Calibration.of(len(people), probabilities[~pairs.same]))
-    seen = Seen.of(collection.kind, people, (collection.hashes[photo.name] for photo in photos))
+        raise HybridTFError(f"{source}: the model cannot tell these people apart; check the labels")
+    if strangers is None:
+        plain = Calibration.of(len(np.unique(faces.people)), probabilities[~pairs.same])
+    else:
+        plain = impostors.calibration("Calibration", strangers)
+    placed = impostors.with_hard_pairs(plain)
     info = replace(model.info, rescaling=rescaling, seen=(*model.info.seen, seen))
-    return replace(model, info=info.calibrated(*(each.moved(None, rescaling) for each in placed)))
+    return info.calibrated(*(each.moved(None, rescaling) for each in placed))
 
 
 def _aligned(photos: Sequence[LabelledPhoto]) -> tuple[list[LabelledPhoto], FaceSplit]:

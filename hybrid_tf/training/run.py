@@ -13,6 +13,7 @@ import numpy as np
 from hybrid_tf.data.augmentation import AugmentedSplit
 from hybrid_tf.data.prepared import PreparedData
 from hybrid_tf.data.split import Cropper, Split
+from hybrid_tf.data.teacher import Teacher
 from hybrid_tf.errors import HybridTFError
 from hybrid_tf.faces.geometry import Region
 from hybrid_tf.model.hybrid import Hybrid
@@ -28,9 +29,15 @@ from hybrid_tf.training.splits import training_split
 from hybrid_tf.training.stored_crops import stored_crops
 from hybrid_tf.verdict import EVEN_ODDS
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 _load_parent = functools.lru_cache(maxsize=1)(Hybrid.from_preset)
+
+
+def began_before_encoders(folder: Path) -> bool:
+    """The default recipe was then fast, and "bundled" meant lfw_fast."""
+    path = folder / "run.json"
+    return path.exists() and _stored_settings(path)["format_version"] < 4
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,7 @@ class Run:
         parent: The folder of a model to start from. The recipe must then have its architecture.
         pretrained: An embedder, which takes the place of the recipe's identity signal.
         features: The name of the folder, within the run's, that keeps the features of its pairs.
+        teacher: What the recipe's FaceEncoder learns from.
         format_version: That of the release which started the run.
     """
 
@@ -50,6 +58,7 @@ class Run:
     parent: Path | None = None
     pretrained: Pretrained | None = field(default=None, compare=False)
     features: str = "features"
+    teacher: Teacher | None = field(default=None, compare=False)
     format_version: int = FORMAT_VERSION
 
     @property
@@ -72,9 +81,14 @@ class Run:
 
     def blank_model(self, **options: Any) -> Hybrid:
         """The recipe's model, for the stages to fill with what they train."""
-        recipe = asdict(self.recipe) | {"seed": self.seed}
         threshold = CAUTIOUS_THRESHOLD if self.format_version > 2 else EVEN_ODDS
-        return Hybrid(ModelInfo(self.architecture, threshold, recipe, self.data.provenance), **options)
+        return Hybrid(
+            ModelInfo(self.architecture, threshold, self.recorded_recipe, self.data.provenance), **options
+        )
+
+    @property
+    def recorded_recipe(self) -> dict[str, Any]:
+        return asdict(self.recipe) | {"seed": self.seed}
 
     @property
     def model_folder(self) -> Path:
@@ -89,13 +103,14 @@ class Run:
             "data": self.data.provenance,
             "parent": (parent := self.parent_model()) and parent.fingerprint,
             "embedder": self.pretrained and self.pretrained.embedder.sha256,
+            "teacher": self.teacher and self.teacher.fingerprint,
         }
         if any(self.folder.glob("[!.]*")) and not path.exists():
             raise HybridTFError(f"{self.folder}: not empty, and not a training run; choose another --output")
         with locked(self.folder, "settings", wait=True):
             if not path.exists():
                 write_json(path, {"format_version": FORMAT_VERSION, **settings})
-        stored = self._stored_settings(path)
+        stored = _stored_settings(path)
         stored["recipe"] = asdict(
             replace(stored["recipe"], name=self.recipe.name)
         )  # A name changes no result.
@@ -108,20 +123,10 @@ class Run:
     def as_started(self) -> "Run":
         """An earlier release's run keeps its settings, though its built-in recipe has since changed."""
         path = self.folder / "run.json"
-        if not path.exists() or (stored := self._stored_settings(path))["format_version"] == FORMAT_VERSION:
+        if not path.exists() or (stored := _stored_settings(path))["format_version"] == FORMAT_VERSION:
             return self
         recipe = stored["recipe"] if stored["recipe"].name == self.recipe.name else self.recipe
         return replace(self, recipe=recipe, format_version=stored["format_version"])
-
-    def _stored_settings(self, path: Path) -> dict[str, Any]:
-        try:
-            stored = json.loads(path.read_bytes())
-            if (version := stored["format_version"]) > FORMAT_VERSION:
-                raise HybridTFError(f"{self.folder}: has the newer format {version}; upgrade hybrid-tf")
-            recipe = with_cohort_weight(stored["recipe"]) if version == 1 else stored["recipe"]
-            return stored | {"recipe": RECIPE.validate_python(recipe)}
-        except (ValueError, KeyError, TypeError):
-            raise HybridTFError(f"{path}: damaged; restore it, or choose another --output") from None
 
     def random(self, *purpose: object) -> np.random.Generator:
         return random_stream(self.seed, *purpose)
@@ -143,3 +148,14 @@ class Run:
     def validation_pairs(self) -> Pairs:
         """The same pairs in every stage, so that the stages' scores compare."""
         return self.split("validation").draw(self.recipe.validation_pairs, self.random("validation"))
+
+
+def _stored_settings(path: Path) -> dict[str, Any]:
+    try:
+        stored = json.loads(path.read_bytes())
+        if (version := stored["format_version"]) > FORMAT_VERSION:
+            raise HybridTFError(f"{path.parent}: has the newer format {version}; upgrade hybrid-tf")
+        recipe = with_cohort_weight(stored["recipe"]) if version == 1 else stored["recipe"]
+        return stored | {"recipe": RECIPE.validate_python(recipe)}
+    except (ValueError, KeyError, TypeError):
+        raise HybridTFError(f"{path}: damaged; restore it, or choose another --output") from None

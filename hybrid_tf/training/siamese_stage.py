@@ -6,20 +6,20 @@ from dataclasses import replace
 import numpy as np
 import tensorflow as tf
 
+from hybrid_tf.convnets.crop_normalisers import crop_normaliser
 from hybrid_tf.data.augmentation import AugmentedSplit
 from hybrid_tf.data.samples import Samples
 from hybrid_tf.data.split import Split
-from hybrid_tf.model.crop_normalisers import crop_normaliser
+from hybrid_tf.encoders.siamese import SiameseHalf
+from hybrid_tf.losses.contrastive import ContrastiveLoss, pair_accuracy
 from hybrid_tf.model.relational import RelationalFeatures
 from hybrid_tf.people.sampling import draw_albums, first_photos
 from hybrid_tf.presets.architecture import Network
 from hybrid_tf.progress import progress_bar
-from hybrid_tf.training.contrastive import contrastive
 from hybrid_tf.training.coordinator import Coordinator
 from hybrid_tf.training.crop_bank import CropBank
-from hybrid_tf.training.fitting import Advance, Fit
+from hybrid_tf.training.fitting import Advance, Fit, Objective
 from hybrid_tf.training.run import Run
-from hybrid_tf.training.siamese import SiameseHalf
 
 # A schedule counts two faces as a pair. A half's albums have four.
 _PAIRS_PER_ALBUM = 2
@@ -57,21 +57,26 @@ def train_half(
         half = SiameseHalf(network, run.recipe.initializer)
     replace(fit, schedule=replace(fit.schedule, batch_size=batch_size)).run(
         half,
-        contrastive(_SHARPNESS_OF_A_HALF),
+        Objective(ContrastiveLoss(_SHARPNESS_OF_A_HALF), pair_accuracy),
         lambda epoch: albums("convnet", fit.schedule.pairs, fit.name, epoch),
         albums("validation", run.recipe.validation_pairs, "validation albums"),
         advance,
     )
 
 
+def trained_half(fit: Fit, network: Network) -> SiameseHalf:
+    fit.load_best(half := SiameseHalf(network, "zeros"))
+    return half
+
+
 def join_halves(
-    run: Run, fits: Sequence[Fit], strategy: tf.distribute.Strategy, branches: Sequence[RelationalFeatures]
+    run: Run,
+    halves: Sequence[SiameseHalf],
+    strategy: tf.distribute.Strategy,
+    branches: Sequence[RelationalFeatures],
 ) -> None:
-    """Coordinates the trained halves, and gives them to every branch. `fits` are in the networks' order."""
+    """Coordinates the trained halves, and gives them to every branch. They are in the networks' order."""
     networks = run.recipe.architecture.networks
-    halves = [SiameseHalf(network, "zeros") for network in networks]
-    for fit, half in zip(fits, halves, strict=True):
-        fit.load_best(half)
     cells = [half.cells for half in halves]
     own = np.split(np.arange(sum(cells)), np.cumsum(cells)[:-1])
     projections = [
@@ -104,7 +109,7 @@ def _coordinate(run: Run, fit: Fit, coordinator: Coordinator, halves: Sequence[S
     with progress_bar("Stage 1, coordination", fit.pairs_left()) as bar:
         fit.run(
             coordinator,
-            contrastive(_SHARPNESS_OF_ALL),
+            Objective(ContrastiveLoss(_SHARPNESS_OF_ALL), pair_accuracy),
             lambda epoch: albums("convnet", fit.schedule.pairs, fit.name, epoch),
             albums("validation", run.recipe.validation_pairs, "validation albums"),
             bar.advance,
@@ -119,7 +124,7 @@ def _embedded(run: Run, name: str, halves: Sequence[SiameseHalf]) -> tuple[np.nd
     faces = np.unique(_photos(split), return_index=True)[1]
     faces = faces[people[faces] < _PEOPLE_COORDINATED]
     faces = np.sort(faces[first_photos(people[faces], _PHOTOS_COORDINATED)])
-    crop, normalise = run.cropper(name, architecture.regions), crop_normaliser(architecture.contrast)
+    crop, normalise = split.cropper(architecture.regions), crop_normaliser(architecture.contrast)
     specs = {region.name: tf.TensorSpec((None, *region.shape), tf.uint8) for region in architecture.regions}
 
     @tf.function(input_signature=[specs], autograph=False)

@@ -19,10 +19,11 @@ from hybrid_tf.storage import locked, remove_drafts
 from hybrid_tf.training.calibration_stage import calibrate
 from hybrid_tf.training.checkpoint import History
 from hybrid_tf.training.convnet_stage import network_groups, train_convnets, train_groups
-from hybrid_tf.training.identity_stage import train_identity
+from hybrid_tf.training.encoder_stage import train_encoder
 from hybrid_tf.training.joint_stage import fine_tune
-from hybrid_tf.training.rbm_stage import train_rbms
 from hybrid_tf.training.run import Run
+from hybrid_tf.training.set_aside import calibrate_on, can_calibrate, rescale_on
+from hybrid_tf.training.starting import start
 from hybrid_tf.training.stored_crops import delete_stored_crops
 
 
@@ -64,38 +65,58 @@ def _holding(run: Run, groups: Iterable[str]) -> Iterator[None]:
         yield
 
 
+def first_stage(run: Run, strategy: tf.distribute.Strategy) -> tuple[Hybrid, list[History]]:
+    """The model with its encoder or its ConvNets trained, and the history of each that trained alone."""
+    if run.teacher:
+        return Hybrid.from_encoder(train_encoder(run, strategy)), []
+    if run.recipe.encoder and not run.parent:
+        raise HybridTFError(f"the recipe {run.recipe.name} needs a teacher; add --teacher dlib_resnet")
+    model = run.blank_model()
+    return model, train_convnets(run, strategy, model)
+
+
 def _train_stages(run: Run, strategy: tf.distribute.Strategy) -> ModelInfo:
     # Read first, so that damaged records are found before any training.
     seen, parent = run.data.seen(*TRAINING_SPLITS), run.parent_model()
-    model = run.blank_model()
-    convnets = train_convnets(run, strategy, model)
-    train_identity(run, model)
-    rbms = train_rbms(run, strategy, model)
+    model, convnets = first_stage(run, strategy)
+    rbms = start(run, strategy, model)
     tuned = fine_tune(run, strategy, model)
 
     validation = _validation_summary(convnets, rbms, tuned)
     # Whom a pretrained network has seen is not known.
     inherited = parent.info.seen if parent else (UNKNOWN_PEOPLE,) if run.pretrained else ()
-    info = replace(model.info, validation=validation, seen=(*inherited, seen))
+    everyone = tuple(dict.fromkeys((*inherited, *model.info.seen, seen)))
+    info = replace(model.info, validation=validation, seen=everyone, recipe=run.recorded_recipe)
     if parent:
-        info = replace(info, former_templates=parent.info.former_templates)
+        info = replace(info, former_templates=parent.info.former_templates, teacher=parent.info.teacher)
+        if info.architecture.encoder:  # Its recipe has no offset, because calibrating found one.
+            info = replace(info, rescaling=parent.info.rescaling)
     if offset := run.recipe.log_odds_offset:
         info = replace(info, rescaling=Rescaling(1.0, offset))
     # The thresholds are placed with the weights as they will be stored.
     model = Hybrid.from_stored(Preset(info, model.stored_weights()))
-    calibrate(run, model)
+    _calibrate(run, model)
     model.save_to_preset(run.model_folder)
     return model.info
 
 
+def _calibrate(run: Run, model: Hybrid) -> None:
+    if run.teacher and run.recipe.encoder:
+        if can_calibrate(run.data, model):
+            calibrate_on(run.data, model)
+        return
+    calibrate(run, model)
+    if run.pretrained and model.info.calibration:
+        rescale_on(run.data, model)
+
+
 def _validation_summary(convnets: list[History], rbms: list[History], tuned: list[History]) -> dict[str, Any]:
     """Mean accuracies. A ConvNet's is for one input mode at a time; a hybrid's averages its heads."""
-    rbm = fmean(history.best.accuracy for history in rbms)
-    if not convnets:
-        return {"rbm": rbm}
-    return {
-        "convnet": fmean(history.best.accuracy for history in convnets),
-        "rbm": rbm,
+    summary = {"convnet": fmean(history.best.accuracy for history in convnets)} if convnets else {}
+    summary["rbm"] = fmean(history.best.accuracy for history in rbms)
+    if not tuned:
+        return summary
+    return summary | {
         "hybrid_before_fine_tuning": fmean(history[0].accuracy for history in tuned),
         "hybrid": fmean(history.best.accuracy for history in tuned),
         "fine_tuning_epoch_kept": [history.best.epoch for history in tuned],

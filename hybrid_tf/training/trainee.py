@@ -5,11 +5,12 @@ from typing import Any
 import keras
 import numpy as np
 
+from hybrid_tf.convnets.batch_norm import batch_normaliser, folded, start_cells_alike
+from hybrid_tf.convnets.convnet import ConvNet, copy_weights
+from hybrid_tf.encoders.precision import has_fast_bfloat16
 from hybrid_tf.layers import LocallySharedConv2D
-from hybrid_tf.model.convnet import ConvNet, copy_weights
 from hybrid_tf.presets.architecture import Network
 from hybrid_tf.recipes.recipe import Recipe
-from hybrid_tf.training.devices import has_fast_bfloat16
 
 # What a network takes from one that was trained on another place.
 _GENERAL_LAYERS = 3
@@ -76,36 +77,6 @@ class Trainee(keras.Model):
         for layer in _weighted(convnet):
             if normaliser := self.normalisers.get(layer.name):
                 layer.set_weights(folded(layer, normaliser))
-
-
-def batch_normaliser(model: keras.Model, rank: int, channels: int, center: bool = True) -> keras.Layer:
-    is_mirrored = model.distribute_strategy.num_replicas_in_sync > 1
-    layer = keras.layers.BatchNormalization(
-        momentum=0.95, center=center, scale=False, synchronized=is_mirrored
-    )
-    layer.build((*[None] * (rank - 1), channels))
-    return layer
-
-
-def folded(layer: keras.Layer, normaliser: keras.Layer) -> list[np.ndarray]:
-    """The kernel and bias that compute both layers. The normaliser may have channels for each cell."""
-    kernel, bias = layer.get_weights()
-    mean, variance, beta = (
-        np.resize(x, bias.shape)
-        for x in (
-            normaliser.moving_mean,
-            normaliser.moving_variance,
-            normaliser.beta if normaliser.center else 0,
-        )
-    )
-    scale = (variance + normaliser.epsilon) ** -0.5
-    by_cell = np.expand_dims(scale, (2, 3, 4)) if _has_cells(layer) else scale
-    return [kernel * by_cell, (bias - mean) * scale + beta]
-
-
-def start_cells_alike(layer: keras.Layer) -> None:
-    """Cells that start alike learn each other's features, and can be averaged."""
-    layer.kernel.assign(np.broadcast_to(layer.kernel.numpy()[:1, :1], layer.kernel.shape))
 
 
 def _weighted(convnet: ConvNet) -> list[keras.Layer]:

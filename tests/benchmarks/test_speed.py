@@ -9,8 +9,8 @@ import pytest
 
 from benchmarks.processes import command_seconds
 from benchmarks.scoring_speed import operations_per_pair
+from hybrid_tf.convnets.convnet import ConvNet
 from hybrid_tf.layers import LocallySharedConv2D
-from hybrid_tf.model.convnet import ConvNet
 from tests.recipes import PAPER
 
 

@@ -19,11 +19,9 @@ from tensorflow.python.framework import kernels, op_def_registry
 from tensorflow_serving.apis import predict_pb2, prediction_log_pb2, prediction_service_pb2_grpc
 
 from benchmarks.crowds import group
-from hybrid_tf import Template, Verifier
+from hybrid_tf import Template
 from hybrid_tf.export.saved_model.writing import write_saved_model
 from hybrid_tf.inference.signatures import signatures_of
-from hybrid_tf.presets.info import ModelInfo
-from hybrid_tf.presets.names import BUNDLED_MODEL
 from hybrid_tf.server.rest import MAX_ROWS
 from hybrid_tf.server.serving_routes import signature_def
 from tests.photo_kinds import STORED, corrupt, encoded, oriented, shrunk
@@ -121,13 +119,23 @@ def test_a_poor_face_is_unsure_and_a_tiny_one_refused_as_in_the_verifier(
     assert "too small" in verifier.verify(other, Template.from_bytes(b[0])).reason
 
 
-def test_templates_of_the_last_release_are_compared(session, last_release):
-    folder = last_release / "made_by/lfw_fast"
-    a, b = (np.array([(folder / f"{x}.template").read_bytes()], object) for x in ("collins", "hopper"))
-    assert [session("compare", template_a=a, template_b=x)["verdict"] for x in (a, b)] == [
-        b"same",
-        b"different",
-    ]
+def test_a_profile_is_unsure_as_in_the_verifier(session, profile, portraits):
+    answer = session.on_pairs([(portraits / "hopper.jpg", profile)], "explain")
+    assert (answer["verdict"], list(answer["weaknesses"][0])) == (b"unsure", [b"", b"turned too far"])
+
+
+@pytest.mark.parametrize("release", ["last_release", "former_default"])
+def test_templates_of_the_former_default_are_encoded_again(release, session, verifier, request):
+    folder = request.getfixturevalue(release) / "made_by"
+    a, b, foreign = (
+        (folder / f"{name}.template").read_bytes()
+        for name in ("lfw_fast/collins", "lfw_fast/hopper", "dlib_resnet/hopper")
+    )
+    answer = session("compare", template_a=[a] * 3, template_b=[a, b, foreign])
+    assert list(answer["verdict"]) == [b"same", b"different", b""]
+    assert answer["status"][2] == b"template_b: another model's template"
+    expected = verifier.verify(Template.from_bytes(a), Template.from_bytes(b)).probability
+    assert answer["probability"][1] == pytest.approx(expected, rel=0.02)
 
 
 def test_explain_has_the_verifiers_faces(session, verifier, group_photo, portraits):
@@ -135,9 +143,8 @@ def test_explain_has_the_verifiers_faces(session, verifier, group_photo, portrai
     answer, result = session.on_pairs([pair], "explain"), verifier.verify(*pair)
     assert answer["face_counts"].tolist() == [[2, 1]]
     np.testing.assert_allclose(answer["boxes"][0], [face.box for face in result.faces], atol=0.6)
-    regions = ModelInfo.read(BUNDLED_MODEL).architecture.regions
-    assert [name.decode() for name in answer["region_names"][0]] == [region.name for region in regions]
-    assert answer["region_votes"].min() > 0 and answer["identity"][0, 0] > 0
+    assert answer["region_names"].shape == answer["region_votes"].shape == (1, 0)
+    assert answer["identity"][0, 0] > 0
 
 
 def test_the_graph_finds_the_engines_faces_in_group_photos(session, verifier, heads):
@@ -297,14 +304,12 @@ def is_listening(port):
 
 
 @pytest.mark.slow
-def test_a_model_without_convnets_is_exported(identity_model, portraits, tmp_path):
+def test_a_model_with_convnets_is_exported(tiny_model, tiny_verifier, portraits, tmp_path):
     pair = portraits / "collins.png", portraits / "collins_altered.jpg"
-    write_saved_model(identity_model.as_stored(), tmp_path, threshold=0.5)
+    write_saved_model(tiny_model.as_stored(), tmp_path, threshold=0.5)
     answer = Session(tmp_path).on_pairs([pair], "explain")
-    assert answer["probability"] == pytest.approx(
-        [Verifier(identity_model.as_stored()).verify(*pair).probability], abs=1e-3
-    )
-    assert answer["region_votes"].shape == answer["region_names"].shape == (1, 0)
+    assert answer["probability"] == pytest.approx([tiny_verifier.verify(*pair).probability], abs=1e-3)
+    assert answer["region_names"].tolist() == [[b"face_large_colour"]] and answer["region_votes"] > 0
 
 
 def test_the_batching_file_splits_the_largest_request_that_the_embedded_server_takes():

@@ -192,5 +192,5 @@ def test_the_commands(dlib_verifier, albums, portraits, tmp_path):
     assert ": unknown (the nearest person" in in_this_process("identify", club, anns[2], expect=1).stdout
     with pytest.raises(HybridTFError, match="1 of 2 photos could not be read"):
         in_this_process("identify", club, portraits / "notes.jpg", bobs[0])
-    with pytest.raises(GalleryError, match="not of lfw_fast"):
+    with pytest.raises(GalleryError, match="not of lfw_distilled"):
         in_this_process("identify", club, bobs[0], "--model", "bundled")

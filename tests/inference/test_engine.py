@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from hybrid_tf import Hybrid, Verifier
+from hybrid_tf.convnets.modes import input_modes
+from hybrid_tf.convnets.regions import crop_regions
 from hybrid_tf.faces.geometry import CANVAS_HEIGHT, CANVAS_WIDTH
 from hybrid_tf.faces.networks import FACE_GRAPHS
 from hybrid_tf.faces.selection import faces_in
 from hybrid_tf.graph import read_graphs
 from hybrid_tf.inference.engine import Engine, Scores
-from hybrid_tf.model.modes import input_modes
-from hybrid_tf.model.regions import crop_regions
 from hybrid_tf.people.sampling import Pairs
 from hybrid_tf.presets.calibration import Rescaling
 from hybrid_tf.presets.graphs import graphs_key
@@ -55,7 +55,7 @@ def fast_scores(hybrid):
     return Scores(*map(np.concatenate, zip(*batches, strict=True)))
 
 
-@pytest.mark.parametrize("name", ["lfw_fast", "dlib_resnet"])
+@pytest.mark.parametrize("name", ["lfw_distilled", "lfw_fast", "dlib_resnet"])
 def test_a_presets_graphs_match_its_keras_model(name, group_photo, portraits):
     """If this fails, run python -m benchmarks.graphs."""
     model, engine = Hybrid.from_preset(name), Verifier.load(name).engine

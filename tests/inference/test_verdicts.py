@@ -1,5 +1,7 @@
 """Same, unsure or different, and the error rates among people who resemble each other."""
 
+import itertools
+
 import numpy as np
 import pytest
 from PIL import ImageFilter
@@ -51,18 +53,20 @@ def women(lfw):
     return {name: lfw.photos[name][:3] for name in read_groups(lfw, [OUR_GROUPS])["young women"]}
 
 
-def test_dlib_resnet_keeps_its_rates_within_a_group(dlib_verifier, women):
-    albums = {name: list(map(dlib_verifier.encode, photos)) for name, photos in women.items()}
-    false, true, strict_false, _ = accept_rates(dlib_verifier, albums)
+@pytest.mark.parametrize(("model", "named"), [("dlib_verifier", 0.75), ("verifier", 0.5)])
+def test_a_model_keeps_its_rates_within_a_group(model, named, women, request):
+    verifier = request.getfixturevalue(model)
+    albums = {name: list(map(verifier.encode, photos)) for name, photos in women.items()}
+    false, true, strict_false, _ = accept_rates(verifier, albums)
     assert false <= 0.04 and strict_false <= 0.02 and true >= 0.85
     rng = np.random.default_rng(0)
-    strangers, members = np.mean([naming_rates(dlib_verifier, albums, 12, rng) for _ in range(5)], axis=0)
-    assert strangers <= 0.04 and members >= 0.75
+    strangers, members = np.mean([naming_rates(verifier, albums, 12, rng) for _ in range(5)], axis=0)
+    assert strangers <= 0.04 and members >= named
 
 
-def test_the_bundled_model_is_unsure_of_the_look_alikes_that_pass_even_odds(verifier, women):
-    faces = [verifier.encode(photos[0]) for photos in women.values()][:16]
-    results = list(verifier.verify_many([(a, b) for number, a in enumerate(faces) for b in faces[:number]]))
+def test_lfw_fast_is_unsure_of_the_look_alikes_that_pass_even_odds(fast_verifier, women):
+    faces = [fast_verifier.encode(photos[0]) for photos in list(women.values())[:16]]
+    results = list(fast_verifier.verify_many(itertools.combinations(faces, 2)))
     assert np.mean([x.same for x in results]) <= 0.15 < np.mean([x.probability > 0.5 for x in results])
 
 

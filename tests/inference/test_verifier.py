@@ -153,6 +153,6 @@ def test_a_verifier_survives_a_fork_and_goes_to_a_spawned_process(tiny_folder, p
 
 def test_the_bundled_model_is_small_and_whole():
     info = ModelInfo.read(BUNDLED_MODEL)
-    assert sum(path.stat().st_size for path in BUNDLED_MODEL.iterdir()) <= 25e6
-    assert (len(info.architecture.regions), info.architecture.heads) == (10, 5)
-    assert (info.recipe["name"], info.data["split_source"]) == ("fast", "peopleDevTrain.txt")
+    assert sum(path.stat().st_size for path in BUNDLED_MODEL.iterdir()) <= 15e6
+    assert info.architecture.encoder.local_maps and info.teacher == "dlib_resnet"
+    assert (info.recipe["name"], info.data["split_source"]) == ("distilled", "peopleDevTrain.txt")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics.pairwise import cosine_similarity
 
-from hybrid_tf.model.crop_normalisers import ContrastAndChroma
+from hybrid_tf.convnets.crop_normalisers import ContrastAndChroma
 from hybrid_tf.model.guarded_identity import GuardedIdentitySignal
 from tests.recipes import TINY_FAST
 

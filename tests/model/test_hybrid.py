@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from hybrid_tf import Hybrid
-from hybrid_tf.model.modes import exchanged
-from hybrid_tf.model.regions import crop_regions
+from hybrid_tf.convnets.modes import exchanged
+from hybrid_tf.convnets.regions import crop_regions
 from hybrid_tf.presets.calibration import Calibration, Rescaling
 from hybrid_tf.presets.info import ModelInfo
 from hybrid_tf.presets.seen import UNKNOWN_PEOPLE

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from hybrid_tf.model.local_spread import LocalSpread
+from hybrid_tf.model.local_spread import LocalSpread, StudentSpread
 
 
 def unit(points):
@@ -49,3 +49,10 @@ def test_a_tiny_cohort_gives_a_finite_spread(kinds, people):
     layer = LocalSpread(16)
     layer.fit(kinds[0][:people])
     assert np.isfinite(layer(kinds[1])).all()
+
+
+def test_a_students_face_must_match_more_closely_the_nearer_it_lies_to_the_cohort(kinds):
+    layer = StudentSpread(16)
+    layer.fit(cohort := np.vstack([kind[:200] for kind in kinds]))
+    tight, loose = (float(np.mean(layer(kind[200:]))) for kind in kinds)
+    assert tight < -0.02 and loose > 0.02 and float(np.mean(layer(cohort))) == pytest.approx(0, abs=1e-4)

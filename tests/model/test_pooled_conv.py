@@ -4,8 +4,8 @@ import keras
 import numpy as np
 import pytest
 
-from hybrid_tf.model.convnet import ConvNet
-from hybrid_tf.model.pooled_conv import PooledConv
+from hybrid_tf.convnets.convnet import ConvNet
+from hybrid_tf.convnets.pooled_conv import PooledConv
 from hybrid_tf.presets.structures import Conv, Full, Pool, structure_for
 
 UNEVEN_CELLS = (Conv(3, 4, 2, 1), Pool(2), Full(5), Full(1, "tanh"))

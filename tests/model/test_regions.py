@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from hybrid_tf.convnets.regions import crop_regions
 from hybrid_tf.faces.geometry import CANVAS_WIDTH, LANDMARKS, MIRRORED_LANDMARKS, REGIONS
 from hybrid_tf.faces.selection import faces_in
-from hybrid_tf.model.regions import crop_regions
 
 
 @pytest.fixture(scope="module")

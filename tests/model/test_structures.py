@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hybrid_tf.model.convnet import ConvNet
+from hybrid_tf.convnets.convnet import ConvNet
 from hybrid_tf.presets.structures import STRUCTURES, Conv, structure_for
 from tests.recipes import PAPER
 

@@ -37,7 +37,7 @@ def test_round_trip(saved, folder):
 
 def test_a_preset_is_found_by_name_unless_a_folder_has_that_name(folder, monkeypatch):
     monkeypatch.chdir(folder.parent)
-    assert model_folder("lfw_fast") == model_folder("bundled") == BUNDLED_MODEL
+    assert model_folder("lfw_distilled") == model_folder("bundled") == BUNDLED_MODEL
     folder.rename("bundled")
     assert len(Hybrid.from_preset("bundled").heads) == 2
 

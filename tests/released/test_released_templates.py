@@ -14,8 +14,12 @@ ANSWERS = json.loads(make_templates.ANSWERS.read_bytes())
 
 
 @pytest.fixture(scope="module")
-def verifiers(verifier, dlib_verifier, last_release):
-    return {"lfw_fast": verifier, "dlib_resnet": dlib_verifier, "own": Verifier.load(last_release / "own")}
+def verifiers(fast_verifier, dlib_verifier, last_release):
+    return {
+        "lfw_fast": fast_verifier,
+        "dlib_resnet": dlib_verifier,
+        "own": Verifier.load(last_release / "own"),
+    }
 
 
 def stored(folder, photo):

@@ -13,12 +13,12 @@ import tensorflow_datasets as tfds
 from apache_beam.options.pipeline_options import PipelineOptions
 
 from hybrid_tf import HybridTFError
+from hybrid_tf.convnets.regions import crop_regions
 from hybrid_tf.data.prepared import PreparedData
 from hybrid_tf.faces.alignment import align_box
 from hybrid_tf.faces.geometry import REGIONS
 from hybrid_tf.faces.photos import photo_hash, read_photo
 from hybrid_tf.faces.resampling import as_planes
-from hybrid_tf.model.regions import crop_regions
 from hybrid_tf.people.lfw import FACE_BOX, PAIR_LISTS, Lfw
 from tests.support import IN_MEMORY, ROOT, in_this_process, run
 from tfds_builders.hybrid_lfw.hybrid_lfw_dataset_builder import Builder

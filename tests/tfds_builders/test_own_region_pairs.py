@@ -12,8 +12,8 @@ import tensorflow_datasets as tfds
 from beam_pipelines import align
 from beam_pipelines.runners import pipeline_options
 from hybrid_tf import HybridTFError, Verifier
+from hybrid_tf.convnets.regions import crop_regions
 from hybrid_tf.faces.geometry import REGIONS
-from hybrid_tf.model.regions import crop_regions
 from tests.recipes import TINY_FAST, recipe_file
 from tests.support import IN_MEMORY, in_this_process
 from tfds_builders.hybrid_folders.hybrid_folders_dataset_builder import Builder

@@ -1,9 +1,9 @@
 import numpy as np
 
+from hybrid_tf.convnets.crop_normalisers import crop_normaliser
+from hybrid_tf.convnets.modes import input_modes
 from hybrid_tf.data.split import FaceSplit
 from hybrid_tf.faces.geometry import REGIONS
-from hybrid_tf.model.crop_normalisers import crop_normaliser
-from hybrid_tf.model.modes import input_modes
 from hybrid_tf.people.sampling import Pairs
 from hybrid_tf.presets.architecture import Contrast, Network
 from hybrid_tf.training.crop_bank import CropBank

@@ -1,15 +1,14 @@
-import itertools
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import tensorflow as tf
-from scipy.special import logsumexp
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
+from hybrid_tf.convnets.convnet import ConvNet
 from hybrid_tf.data.prepared import PreparedData
-from hybrid_tf.model.convnet import ConvNet
+from hybrid_tf.encoders.siamese import SiameseHalf
 from hybrid_tf.model.heads import Heads, same_probability
 from hybrid_tf.people.sampling import draw_albums
 from hybrid_tf.presets.architecture import networks_for
@@ -17,16 +16,13 @@ from hybrid_tf.recipes.files import read_recipe
 from hybrid_tf.studies import filters, modes, trials
 from hybrid_tf.studies.bench import Bench
 from hybrid_tf.training import convnet_stage
-from hybrid_tf.training.contrastive import contrastive
 from hybrid_tf.training.convnet_stage import train_convnets
 from hybrid_tf.training.features import standardisation
 from hybrid_tf.training.fitting import Fit
-from hybrid_tf.training.muon import orthogonalised
 from hybrid_tf.training.rbm_stage import train_rbms
 from hybrid_tf.training.rbm_start import start_from_vote
 from hybrid_tf.training.run import Run
-from hybrid_tf.training.siamese import SiameseHalf
-from tests.recipes import STEPS
+from tests.recipes import TINY_CONVNET_RBM
 
 RECIPE = read_recipe("convnet-rbm")
 
@@ -51,36 +47,12 @@ def test_joined_halves_are_the_papers_network_and_measure_the_embeddings_distanc
     assert 0.5 < features.mean() < 2
 
 
-def test_the_contrastive_loss_is_that_of_a_loop_over_all_pairs():
-    people, embeddings = np.array([[4], [7], [4], [1]]), np.random.default_rng(0).normal(size=(4, 3, 5))
-
-    def score(first, second):
-        return -16 * np.sqrt(np.mean((embeddings[first] - embeddings[second]) ** 2) / 2 + 1e-3)
-
-    pairs = list(itertools.permutations(np.ndindex(4, 3), 2))
-    rival = logsumexp([score(a, b) for a, b in pairs if people[a[0]] != people[b[0]]]) - np.log(12)
-    expected = [
-        np.mean([np.logaddexp(0, rival - score(a, b)) for a, b in pairs if a[0] == b[0] == album])
-        for album in range(4)
-    ]
-    loss = contrastive(16.0).loss(tf.constant(people), tf.constant(embeddings, tf.float32))
-    np.testing.assert_allclose(loss, expected, rtol=1e-3)
-
-
 def test_an_album_shows_one_person_and_no_copy_of_its_first_photo():
     people, photos = np.tile(list("abbcccb"), 3), np.tile(np.arange(7), 3)
     albums = draw_albums(people, photos, (500, 4), np.random.default_rng(0))
     assert (people[albums] == people[albums[:, :1]]).all()
     assert (photos[albums[:, 1:]] != photos[albums[:, :1]]).all()
     assert set(albums.ravel()) == set(np.flatnonzero(people != "a"))
-
-
-def test_orthogonalising_keeps_the_singular_vectors_and_evens_the_values():
-    matrices = np.random.default_rng(0).normal(size=(3, 30, 6)) * np.geomspace(1, 0.05, 6)
-    left, _, right = np.linalg.svd(matrices, full_matrices=False)
-    values = left.mT @ np.asarray(orthogonalised(matrices.astype(np.float32))) @ right.mT
-    np.testing.assert_allclose(values * (1 - np.eye(6)), 0, atol=0.01)
-    np.testing.assert_allclose(np.diagonal(values, axis1=1, axis2=2), 1, atol=0.35)
 
 
 def test_the_convnets_get_the_people_whom_the_rbms_give_up(own_data, tmp_path):
@@ -96,19 +68,8 @@ def test_the_convnets_get_the_people_whom_the_rbms_give_up(own_data, tmp_path):
 
 @pytest.fixture(scope="module")
 def bench(own_data, two_devices, tmp_path_factory):
-    recipe = replace(
-        RECIPE,
-        regions=("left_eye_large_grey", "right_eye_large_grey"),
-        augmentation=replace(RECIPE.augmentation, clean_copies=2),
-        siamese=replace(RECIPE.siamese, epochs=2, pairs=480, batch_size=16),
-        coordination=replace(RECIPE.coordination, pairs=64, batch_size=16),
-        started_rbm=replace(RECIPE.started_rbm, pairs=64),
-        feature_pool=replace(RECIPE.feature_pool, pairs=100),
-        convnet=STEPS,
-        heads=1,
-        validation_pairs=16,
-    )
-    return Bench(Run(tmp_path_factory.mktemp("siamese"), PreparedData.find(own_data), recipe), two_devices)
+    run = Run(tmp_path_factory.mktemp("siamese"), PreparedData.find(own_data), TINY_CONVNET_RBM)
+    return Bench(run, two_devices)
 
 
 @pytest.mark.xdist_group("siamese")

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hybrid_tf.model.convnet import ConvNet
+from hybrid_tf.convnets.convnet import ConvNet
+from hybrid_tf.encoders.precision import has_fast_bfloat16
 from hybrid_tf.presets.architecture import Contrast, networks_for
-from hybrid_tf.training.devices import has_fast_bfloat16
 from hybrid_tf.training.trainee import Trainee
 from tests.recipes import TINY_FAST
 
@@ -59,6 +59,6 @@ def test_another_place_takes_the_first_three_layers_with_their_cells_averaged():
 @pytest.mark.parametrize("gpus", [[], ["GPU:0"]])
 def test_a_processors_bfloat16_is_not_taken_for_a_gpus(gpus, tmp_path, monkeypatch):
     (tmp_path / "cpuinfo").write_text("flags: avx512_bf16")
-    monkeypatch.setattr("hybrid_tf.training.devices._CPU_INFO", tmp_path / "cpuinfo")
-    monkeypatch.setattr("tensorflow.config.list_physical_devices", lambda _: gpus)
+    monkeypatch.setattr("hybrid_tf.encoders.precision._CPU_INFO", tmp_path / "cpuinfo")
+    monkeypatch.setattr("keras.distribution.list_devices", lambda _: gpus)
     assert has_fast_bfloat16() != bool(gpus)

@@ -30,10 +30,10 @@ _QUALITY = tf.TensorSpec([], tf.float64)
 TEXT, FACE, LANDMARKS = (tf.TensorSpec(*x) for x in (signatures.TEXT, signatures.FACE, signatures.LANDMARKS))
 
 
-@tf.function(input_signature=[FACE, tf.TensorSpec([4])], autograph=False)
-def _graded(face: tf.Tensor, box: tf.Tensor) -> Outputs:
+@tf.function(input_signature=[FACE, LANDMARKS, tf.TensorSpec([4])], autograph=False)
+def _graded(face: tf.Tensor, landmarks: tf.Tensor, box: tf.Tensor) -> Outputs:
     """The status, the quality and the weakness of a face that was found."""
-    quality, flaw = assess(face, box)
+    quality, flaw = assess(face, landmarks, box)
     quality = tf.cast(quality, tf.float64)
     return {
         "status": tf.where(quality > 0, OK, tf.gather(list(map(poor_status, FLAWS)), flaw)),
@@ -53,7 +53,7 @@ def _from_file(encoded: tf.Tensor, only_first: tf.Tensor) -> Outputs:
     faces, is_too_many = tf.cond(will_do, lambda: (quick, False), lambda: full_search(photo, quick))
     count, first = tf.shape(faces.boxes)[0], (part[0] for part in first_face(faces))
     side = dict(zip(("box", "face", "landmarks", "confidence", "photo_landmarks"), first, strict=True))
-    side |= _graded(side["face"], side["box"])
+    side |= _graded(side["face"], side["landmarks"], side["box"])
     faults = (
         (fault != "", fault),
         (is_too_many, TOO_MANY_FACES),
@@ -143,7 +143,7 @@ class Served(tf.Module):
 
     def aligned(self, *parts: tf.Tensor) -> Outputs:
         def side(face: tf.Tensor, landmarks: tf.Tensor) -> Outputs:
-            fault, grade = self._fault(face, landmarks), _graded(face, tf.constant(UNKNOWN_BOX))
+            fault, grade = self._fault(face, landmarks), _graded(face, landmarks, tf.constant(UNKNOWN_BOX))
             status = tf.where(fault != "", fault, grade["status"])
             return self._with_vector(grade | {"status": status, "face": face, "landmarks": landmarks})
 
@@ -155,9 +155,13 @@ class Served(tf.Module):
         return side | {"template_bytes": tf.where(side["status"] == OK, packed, "")}
 
     def compare(self, *stored: tf.Tensor) -> Outputs:
-        unpacked = (templates.unpack(self._engine, each) for each in stored)
-        sides = (side | {"status": tf.where(fault != "", fault, OK)} for fault, side in unpacked)
-        return self._compared(tf.constant("template"), *sides)
+        return self._compared(tf.constant("template"), *map(self._from_template, stored))
+
+    def _from_template(self, stored: tf.Tensor) -> Outputs:
+        fault, side = templates.unpack(self._engine, stored)
+        status, is_foreign = tf.where(fault != "", fault, OK), side.pop("is_foreign")
+        again = self._encoded(tf.where(is_foreign, status, ""), side["face"], side["landmarks"])["vector"]
+        return side | {"status": status, "vector": tf.where(is_foreign, again, side["vector"])}
 
     def signature_functions(self) -> dict[str, Any]:
         described = signatures_of(self._engine.info.architecture)

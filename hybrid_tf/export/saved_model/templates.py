@@ -1,5 +1,6 @@
 """Writing and reading templates in the graph, in the format of `Template.to_bytes`."""
 
+import itertools
 from collections.abc import Mapping
 
 import numpy as np
@@ -18,10 +19,10 @@ _MAX_BYTES = 1 << 20
 
 def pack(engine: Engine, side: Mapping[str, tf.Tensor], vector: tf.Tensor) -> tf.Tensor:
     """`side` is a clear face, as the graph found it in a file."""
+    model = bytes.fromhex(engine.preset.encoder)
+    header = HEADER.pack(MAGIC, FORMAT_VERSION, ALIGNMENT_VERSION, model, engine.dimensions)
     fields = [
-        tf.constant(
-            np.frombuffer(_header(engine, FORMAT_VERSION, ALIGNMENT_VERSION, engine.preset.encoder), np.uint8)
-        ),
+        tf.constant(np.frombuffer(header, np.uint8)),
         vector,
         tf.cast(tf.round(side["box"]), tf.int32),
         side["count"],
@@ -36,38 +37,41 @@ def pack(engine: Engine, side: Mapping[str, tf.Tensor], vector: tf.Tensor) -> tf
 
 
 def unpack(engine: Engine, template: tf.Tensor) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
-    """Returns what is wrong with it ("" for nothing), and its `vector`, `quality`, `face` and `landmarks`."""
-    sizes = [HEADER.size, 4 * engine.dimensions, FACE_FIELDS.itemsize]
-    sizes += [ALIGNED_FIELDS[name].itemsize for name in ("image", "landmarks")]
-    expected = sum(sizes if engine.has_convnets else sizes[:3]) + _CHECKSUM_BYTES
-    _, vector, described, face, landmarks = tf.split(
-        tf.io.decode_raw(template, tf.uint8, fixed_length=sum(sizes)), sizes
-    )
+    """Returns what is wrong with it ("" for nothing), and its `vector`, `quality`, `face` and `landmarks`.
+
+    It `is_foreign` where another model made it. As in `Engine.check`, its face must then be encoded again.
+    """
+
+    def read(start: tf.Tensor | int, count: int) -> tf.Tensor:
+        return tf.io.decode_raw(part(template, start, count), tf.uint8, fixed_length=count)
+
+    dimensions = tf.clip_by_value(tf.bitcast(read(HEADER.size - 4, 4), tf.int32), 0, _MAX_BYTES)
+    sizes = [FACE_FIELDS.itemsize, *(ALIGNED_FIELDS[name].itemsize for name in ("image", "landmarks"))]
+    described, face, landmarks = tf.split(read(HEADER.size + 4 * dimensions, sum(sizes)), sizes)
+    after_vector = length(template) - HEADER.size - 4 * dimensions - _CHECKSUM_BYTES
+    has_pixels = after_vector == sum(sizes)
+    vector = read(HEADER.size, 4 * engine.dimensions + 4)[:-4]  # TensorFlow decodes no empty string.
     vector, landmarks = (tf.bitcast(tf.reshape(each, (-1, 4)), tf.float32) for each in (vector, landmarks))
     stored = tf.io.decode_raw(part(template, 0, _MAX_BYTES), tf.uint8)
     assert FACE_FIELDS.fields
     quality = tf.bitcast(described[FACE_FIELDS.fields["quality"][1] :][:8], tf.float64)
-    headers = (
-        _header(engine, version, alignment, model)
-        for version in range(1, FORMAT_VERSION + 1)
-        for alignment in range(ALIGNMENT_VERSION + 1)
-        for model in engine.preset.template_models
-    )
+    versions = itertools.product(range(1, FORMAT_VERSION + 1), range(ALIGNMENT_VERSION + 1))
+    is_known = tf.reduce_any([has(template, len(MAGIC), bytes(each)) for each in versions])
+    models = map(bytes.fromhex, engine.preset.template_models)
+    is_foreign = ~tf.reduce_any([has(template, len(MAGIC) + 2, each) for each in models])
+    is_whole = has_pixels | ((after_vector == FACE_FIELDS.itemsize) & (not engine.has_convnets))
+    is_whole &= (dimensions == engine.dimensions) & tf.reduce_all(tf.abs(vector) < MAX_VALUE)
     fault = first_fault(
         (~has(template, 0, MAGIC), NO_TEMPLATE),
         (
             as_text(stored[-_CHECKSUM_BYTES:]) != as_text(_adler32(stored[:-_CHECKSUM_BYTES])),
             DAMAGED_TEMPLATE,
         ),
-        (~tf.reduce_any([has(template, 0, each) for each in headers]), OTHER_TEMPLATE),
-        ((length(template) != expected) | ~tf.reduce_all(tf.abs(vector) < MAX_VALUE), DAMAGED_TEMPLATE),
+        (~is_known | (is_foreign & ~has_pixels), OTHER_TEMPLATE),
+        (~is_foreign & ~is_whole, DAMAGED_TEMPLATE),
     )
     pixels = {"face": tf.reshape(face, FACE.shape), "landmarks": tf.reshape(landmarks, LANDMARKS.shape)}
-    return fault, {"vector": vector, "quality": quality, **pixels}
-
-
-def _header(engine: Engine, version: int, alignment: int, model: str) -> bytes:
-    return HEADER.pack(MAGIC, version, alignment, bytes.fromhex(model), engine.dimensions)
+    return fault, {"vector": vector, "quality": quality, "is_foreign": is_foreign, **pixels}
 
 
 def _bytes_of(values: tf.Tensor) -> tf.Tensor:

@@ -43,7 +43,8 @@ class EmbedderNetwork(keras.Layer):
 
     def call(self, chips: Any) -> tuple[Any, Any]:
         mean = np.array(self._embedder.mean, np.float32)
-        return self.on_scaled((ops.cast(chips, "float32") - mean) * self._embedder.scale)
+        scaled = (ops.cast(chips, "float32") - mean) * self._embedder.scale
+        return self.on_scaled(ops.cast(scaled, self.compute_dtype))
 
     def on_scaled(self, x: Any) -> tuple[Any, Any]:
         nodes, values, summaries = self._embedder.nodes, {0: x}, []

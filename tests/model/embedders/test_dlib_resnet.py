@@ -11,7 +11,7 @@ from PIL import Image, ImageFilter
 
 from benchmarks.dlib_pipeline import packaged_file
 from hybrid_tf import Hybrid, Verifier, pairs_dataset
-from hybrid_tf.model.regions import crop_regions
+from hybrid_tf.convnets.regions import crop_regions
 from hybrid_tf.presets.folder import read_weights
 from hybrid_tf.presets.names import DLIB_MODEL
 from tests.support import IN_MEMORY, call_saved_model, in_this_process

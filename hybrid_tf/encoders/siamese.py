@@ -3,6 +3,7 @@
 Training then computes a face once for all the pairs that it makes in a batch.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,10 +11,11 @@ import keras
 import numpy as np
 from keras import ops
 
-from hybrid_tf.model.convnet import ConvNet, layers_of
-from hybrid_tf.presets.architecture import Network
+from hybrid_tf.convnets.batch_norm import batch_normaliser, folded, start_cells_alike
+from hybrid_tf.convnets.convnet import ConvNet, layers_of
+from hybrid_tf.convnets.crop_normalisers import crop_normaliser
+from hybrid_tf.presets.architecture import Architecture, Network
 from hybrid_tf.presets.structures import Conv
-from hybrid_tf.training.trainee import batch_normaliser, folded, start_cells_alike
 
 # The output neuron, in units of the embedding's deviation. Faces far from the average may differ more.
 _SLOPE, _THRESHOLD, _CREDIT_OF_SUMS = 6.0, 0.57, 0.25
@@ -75,3 +77,29 @@ class SiameseHalf(keras.Model):
         quarters = np.tile([-1, -1, _CREDIT_OF_SUMS, _CREDIT_OF_SUMS], self.cells) @ signs / signs.sum(axis=0)
         slopes = _SLOPE * np.repeat(quarters, kept) / (self.cells * kept * deviation)
         output.set_weights([slopes[:, None], np.array([_SLOPE * _THRESHOLD])])
+
+
+class SiameseHalves(keras.Layer):
+    """Maps uint8 crops [B, H, W, C] by region name to all regions' embeddings, side by side.
+
+    Attributes:
+        parts: The width of each region's.
+    """
+
+    def __init__(self, architecture: Architecture, initializer: str, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._networks, self.normaliser = architecture.networks, crop_normaliser(architecture.contrast)
+        self.halves = [SiameseHalf(x, initializer, name=x.name) for x in architecture.networks]
+        self.parts = tuple(
+            half.cells * half.width
+            for half, network in zip(self.halves, self._networks, strict=True)
+            for _ in network.regions
+        )
+        self.built = True
+
+    def call(self, crops: Mapping[str, Any], training: bool = False) -> Any:
+        embeddings = []
+        for half, network in zip(self.halves, self._networks, strict=True):
+            regions = ops.stack([self.normaliser(crops[region.name]) for region in network.regions], axis=1)
+            embeddings += ops.unstack(half(regions, training=training), len(network.regions), axis=1)
+        return ops.concatenate(embeddings, axis=1)

@@ -7,8 +7,8 @@ import keras
 from keras import ops
 from pydantic import TypeAdapter
 
+from hybrid_tf.convnets.pooled_conv import PooledConv, can_pool_first
 from hybrid_tf.layers import LocallySharedConv2D
-from hybrid_tf.model.pooled_conv import PooledConv, can_pool_first
 from hybrid_tf.presets.structures import Conv, Pool, Structure
 
 

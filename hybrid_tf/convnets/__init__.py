@@ -1,0 +1,1 @@
+"""The paper's side of a pair: regions, input modes and the ConvNets."""

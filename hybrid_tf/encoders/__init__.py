@@ -1,0 +1,1 @@
+"""Networks from one face to an embedding."""
