@@ -7,7 +7,7 @@ import os
 import platform
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hybrid_tf.errors import require_extra
@@ -51,8 +51,9 @@ def start_tensorflow(threads: int | None = None, threads_per_operation: int = 1)
     logging.getLogger().setLevel("ERROR")  # TFDS and Beam warn of their own internals.
     # Some GPUs would round products to ten bits, and the RBMs then learn other features than are served.
     tf.config.experimental.enable_tensor_float_32_execution(False)
-    tf.config.threading.set_intra_op_parallelism_threads(threads_per_operation)
-    tf.config.threading.set_inter_op_parallelism_threads(threads or usable_cores())
+    with suppress(RuntimeError):  # Once TensorFlow has run an operation, its threads stay as they are.
+        tf.config.threading.set_intra_op_parallelism_threads(threads_per_operation)
+        tf.config.threading.set_inter_op_parallelism_threads(threads or usable_cores())
 
 
 @contextmanager

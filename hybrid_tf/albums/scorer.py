@@ -20,6 +20,8 @@ _CAUTION = 6
 # The ranks of a face's nearest and furthest rival: a share of all people, and the least and most for it.
 # Nearer ones may be the same person, and further ones would be outside a kind that is rare in the folder.
 _NEAREST_RIVAL, _FURTHEST_RIVAL = (0.015, 2, 6), (0.08, 6, 30)
+# Someone with many photos leaves a few outside their set: about one in so many, up to a limit.
+_FACES_PER_STRAY, _MOST_STRAYS = 4, 20
 # In a dense kind the scores also vary more, so the highest rise by more than the rivals' do.
 _DENSITY_WEIGHT = 1.25
 
@@ -74,17 +76,21 @@ class Scorer:
         A kind of face that the model saw little of, such as children's, lies dense, and shows itself so.
         `labels` has one face of each face's set. A set is one rival, and none of its own faces.
         """
-        calibration, sets = self.engine.info.among_random_strangers, np.unique(labels)
+        calibration = self.engine.info.among_random_strangers
+        sets, owners, sizes = np.unique(labels, return_inverse=True, return_counts=True)
         first, last = _rank(len(sets), *_NEAREST_RIVAL), _rank(len(sets), *_FURTHEST_RIVAL)
         if not calibration or len(sets) <= last + 1:
             return np.zeros(len(labels))
-        # The nearest set is taken for the face's own.
-        ranks = 1 + np.linspace(first, last, self.neighbours).round().astype(int)
-        nearest = nearest_rows(self.engine.search_keys(self.vectors[sets]), self.vectors, last + 2)
-        rivals = sets[nearest[:, ranks]]
-        scores = self.pairs(np.arange(len(labels)).repeat(len(ranks)), rivals.ravel()).reshape(rivals.shape)
-        usual = log_odds(np.array([calibration.estimated_threshold(rank / len(sets)) for rank in ranks]))
-        return _DENSITY_WEIGHT * np.maximum((scores - usual).mean(axis=1), 0)
+        # The nearest set is taken for the face's own, and the next few for strays of the same person.
+        own = 1 + np.minimum(sizes[owners] // _FACES_PER_STRAY, min(_MOST_STRAYS, len(sets) - last - 2))
+        ranks = own[:, None] + np.linspace(first, last, self.neighbours).round().astype(int)
+        nearest = nearest_rows(self.engine.search_keys(self.vectors[sets]), self.vectors, ranks.max() + 1)
+        rivals = sets[np.take_along_axis(nearest, ranks, axis=1)]
+        scores = self.pairs(np.arange(len(labels)).repeat(self.neighbours), rivals.ravel())
+        usual = np.array([calibration.estimated_threshold(x / len(sets)) for x in range(ranks.max() + 1)])
+        return _DENSITY_WEIGHT * np.maximum(
+            (scores.reshape(ranks.shape) - log_odds(usual)[ranks]).mean(axis=1), 0
+        )
 
 
 def _rank(people: int, share: float, least: int, most: int) -> int:

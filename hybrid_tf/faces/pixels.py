@@ -39,8 +39,8 @@ def file_pixels(open_image: Callable[[], Image.Image]) -> np.ndarray:
     """Decodes the first frame. `open_image` opens the file afresh, and may be called twice."""
     image = open_image()
     raw_mode = _raw_mode(image)
-    if raw_mode in ("L;2", "L;4") and "transparency" in image.info:
-        # Pillow scales these pixels up to 8 bits, and not the transparent level that it compares them with.
+    if raw_mode in ("L;2", "L;4") and image.info.get("transparency", 255) < 16:
+        # Pillow 12 scales these pixels up to 8 bits, and not the transparent level that it compares them with.
         image.info["transparency"] *= 255 // (2 ** int(raw_mode[-1]) - 1)
     if raw_mode not in _LOW_BYTE_MODES:
         return image_pixels(image)

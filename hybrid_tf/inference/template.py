@@ -65,7 +65,7 @@ class Template:
         """The template as bytes, for a file or a database. Protect them as you would the photo.
 
         >>> len(verifier.encode("hopper.jpg").to_bytes())
-        718
+        726
         """
         header = HEADER.pack(
             MAGIC, FORMAT_VERSION, self.alignment, bytes.fromhex(self.model), len(self.vector)

@@ -80,13 +80,14 @@ def _train_stages(run: Run, strategy: tf.distribute.Strategy) -> ModelInfo:
     seen, parent = run.data.seen(*TRAINING_SPLITS), run.parent_model()
     model, convnets = first_stage(run, strategy)
     rbms = start(run, strategy, model)
+    started = model.info  # Afterwards the model would take the changed weights for a stranger's work.
     tuned = fine_tune(run, strategy, model)
 
     validation = _validation_summary(convnets, rbms, tuned)
     # Whom a pretrained network has seen is not known.
     inherited = parent.info.seen if parent else (UNKNOWN_PEOPLE,) if run.pretrained else ()
-    everyone = tuple(dict.fromkeys((*inherited, *model.info.seen, seen)))
-    info = replace(model.info, validation=validation, seen=everyone, recipe=run.recorded_recipe)
+    everyone = tuple(dict.fromkeys((*inherited, *started.seen, seen)))
+    info = replace(started, validation=validation, seen=everyone, recipe=run.recorded_recipe)
     if parent:
         info = replace(info, former_templates=parent.info.former_templates, teacher=parent.info.teacher)
         if info.architecture.encoder:  # Its recipe has no offset, because calibrating found one.

@@ -124,11 +124,11 @@ def test_the_command_lists_and_clears_faces_and_nothing_else(people, dlib_verifi
     assert {path for path in cache_folder().iterdir() if path.is_file()} == others
 
 
-def test_pixels_are_kept_only_for_a_model_that_compares_them(people, dlib_verifier, verifier):
-    group(people, dlib_verifier, output=people.parent / "sorted")
-    check(people, dlib_verifier, report=people.parent / "found.html")
+def test_pixels_are_kept_only_for_a_model_that_compares_them(people, verifier, tiny_verifier):
+    group(people, verifier, output=people.parent / "sorted")
+    check(people, verifier, report=people.parent / "found.html")
     assert len(kept(people)) < 50_000
-    group(people, verifier)
+    group(people, tiny_verifier)
     assert len(kept(people)) > 4 * 80_000
 
 

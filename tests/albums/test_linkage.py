@@ -17,8 +17,8 @@ def keys_of(points):
 class ByDistance(Scorer):
     allowance = 0
 
-    def __init__(self, points, neighbours=30):
-        self.vectors, self.stand_ins, self.neighbours = points, len(points), neighbours
+    def __init__(self, points, neighbours=30, stand_ins=60):
+        self.vectors, self.stand_ins, self.neighbours = points, stand_ins, neighbours
 
     def pairs(self, a, b):
         return -np.linalg.norm(self.vectors[a] - self.vectors[b], axis=1)
@@ -54,7 +54,7 @@ def test_bursts_that_are_longer_than_a_faces_list_of_neighbours_are_joined(frame
     rng, people = np.random.default_rng(0), np.arange(3).repeat(4 * frames)
     bursts = 10 * np.eye(3, 8).repeat(4, axis=0) + rng.normal(0, 0.15, (12, 8))
     points = np.float32(bursts.repeat(frames, axis=0) + rng.normal(0, 0.01, (len(people), 8)))
-    labels = link(ByDistance(points, neighbours=4), range(len(points)), lambda joins: None)
+    labels = link(ByDistance(points, neighbours=4, stand_ins=6), range(len(points)), lambda joins: None)
     assert adjusted_rand_score(labels, people) == 1
 
 

@@ -21,7 +21,7 @@ def taught(own_data):
 def trained(taught):
     encoder, rates = FaceEncoder.from_recipe(TINY_DISTILLED), []
     note = keras.callbacks.LambdaCallback(
-        on_train_batch_end=lambda *_: rates.append(float(encoder.optimizer.learning_rate))
+        on_train_batch_end=lambda batch, logs: rates.append(float(encoder.optimizer.learning_rate))
     )
     return encoder, encoder.fit(taught, epochs=5, callbacks=[note], verbose=0).history["loss"], rates
 
@@ -51,7 +51,7 @@ def test_two_devices_take_the_steps_of_one_with_a_users_own_optimizer(taught, tw
         fixed = tf.data.Dataset.from_tensors(batches[0]).concatenate(tf.data.Dataset.from_tensors(batches[1]))
         encoder.fit(fixed, verbose=0)
         ends.append(encoder.get_weights()[0] - start)
-        assert float(encoder.optimizer.learning_rate) == pytest.approx(0.01)
+        assert encoder.optimizer.learning_rate.numpy() == pytest.approx(0.01)
     np.testing.assert_allclose(*ends, atol=2e-4)
     assert np.abs(ends[0]).max() > 2e-3
 

@@ -160,7 +160,8 @@ def test_the_graph_finds_the_engines_faces_in_group_photos(session, verifier, he
 def test_the_embedded_server_describes_the_exports_signatures(session, verifier):
     def shapes(tensors):
         return {
-            key: (x["dtype"], [y["size"] for y in x["tensor_shape"]["dim"]]) for key, x in tensors.items()
+            key: (x["dtype"], [y.get("size", "0") for y in x["tensor_shape"]["dim"]])
+            for key, x in tensors.items()
         }
 
     for name, signature in signatures_of(verifier.info.architecture).items():

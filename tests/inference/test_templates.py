@@ -62,19 +62,30 @@ def test_a_newer_format_says_to_upgrade(template):
         Template.from_bytes(b"hybridtf\3" + template.to_bytes()[9:])
 
 
-def test_another_models_template_is_refused(dlib_verifier, template, hopper):
+def test_another_models_template_is_refused_unless_it_holds_the_face(
+    dlib_verifier, verifier, template, hopper
+):
+    assert (
+        dlib_verifier.verify(hopper, template).probability == dlib_verifier.verify(hopper, hopper).probability
+    )
+    assert len((template := verifier.encode(hopper)).to_bytes()) < 2_000 and not template.face.aligned
     with pytest.raises(TemplateError, match=r"^the second template is of another model"):
         dlib_verifier.verify(hopper, template)
     [outcome] = dlib_verifier.verify_many([(template, hopper)])
     assert isinstance(outcome, TemplateError) and outcome.position == 0
 
 
-def test_a_template_is_tied_to_the_weights_that_made_its_vector(verifier, tiny_model, template):
-    assert verifier.verify(template, template)
-    weights = tiny_model.stored_weights()
-    changed = weights | {"hybrid0/identity/mean": weights["hybrid0/identity/mean"] + 0.01}
+def test_a_template_is_tied_to_the_weights_that_made_its_vector(verifier, hopper):
+    preset, template = verifier.engine.preset, verifier.encode(hopper)
+
+    def with_changed(name):
+        return Verifier(
+            dataclasses.replace(preset, weights={**preset.weights, name: preset.weights[name] + 0.01})
+        )
+
+    assert with_changed("hybrid0/rbm0/kernel").verify(template, template)
     with pytest.raises(TemplateError, match="another model"):
-        Verifier(dataclasses.replace(tiny_model.as_stored(), weights=changed)).verify(template, template)
+        with_changed("hybrid0/identity/encoder/dense/bias").verify(template, template)
 
 
 def test_landmarks_are_in_the_photos_own_pixels_at_any_size_and_turn(tiny_verifier, hopper):

@@ -87,7 +87,7 @@ def test_the_default_threshold_is_never_below_even_odds_and_is_cautious_after_fe
         calibration = Calibration.of(9, probabilities)
         return ModelInfo.read(BUNDLED_MODEL).calibrated(calibration, calibration).threshold
 
-    assert default(np.linspace(0, 1, 10_000)) == pytest.approx(0.92, abs=0.002)
+    assert default(np.linspace(0, 1, 10_000)) == pytest.approx(0.96, abs=0.002)
     assert (default(STRANGERS / 10), default(STRANGERS[:50] / 10)) == (0.5, 0.9)
 
 

@@ -83,8 +83,8 @@ def test_a_graph_reads_no_weights_from_a_file(folder, monkeypatch):
 
 
 def test_a_newer_format_is_refused(folder):
-    (folder / "model.json").write_text(json.dumps({"format_version": 4}))
-    with pytest.raises(ModelError, match="newer format 4; upgrade"):
+    (folder / "model.json").write_text(json.dumps({"format_version": 5}))
+    with pytest.raises(ModelError, match="newer format 5; upgrade"):
         Hybrid.from_preset(folder)
 
 

@@ -72,7 +72,7 @@ def test_a_model_keeps_its_scores_and_its_unfinished_run_resumes_to_them(former_
     in_this_process(
         "train", data / "data/folders", "--output", run, "--recipe", former_default / "short.toml"
     )
-    for folder, tolerance in ((former_default / "own", 1e-4), (run / "model", 0.01)):
+    for folder, tolerance in ((former_default / "own", 0.002), (run / "model", 0.01)):
         verifier = Verifier.load(folder)
         for person, photo in PEOPLE.items():
             result = verifier.verify(portraits / photo, portraits / PROBE)

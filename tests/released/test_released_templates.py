@@ -45,7 +45,9 @@ def test_a_gallery_names_its_people_and_takes_more(model, verifiers, last_releas
     path = shutil.copy(last_release / "made_by" / model / "club.db", tmp_path)
     with Gallery.open(path, verifiers[model]) as gallery:
         assert gallery.identify(portraits / PROBE, threshold=0.9)[0].person == "Eileen Collins"
-        outcomes = gallery.enroll("Eileen Collins", [portraits / "collins.png", portraits / PROBE])
+        outcomes = gallery.enroll_people(
+            {"Grace Hopper": portraits / "hopper.jpg", "Eileen Collins": portraits / PROBE}
+        )
         assert [each.status for each in outcomes] == ["already enrolled", "enrolled"]
         assert gallery.identify(portraits / PROBE, threshold=0.9)[0].person == "Eileen Collins"
     if model != "own":

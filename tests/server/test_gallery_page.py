@@ -221,8 +221,8 @@ def test_a_wrong_token_and_escape_are_explained(browser, gallery_server):
         expect(page.locator("#advice")).to_be_hidden()
 
 
-def test_ten_thousand_people_are_shown_a_few_at_a_time_and_can_be_searched(browser, verifier, tmp_path):
-    Gallery.open(tmp_path / "club.db", verifier)
+def test_ten_thousand_people_are_shown_a_few_at_a_time_and_can_be_searched(browser, fast_verifier, tmp_path):
+    Gallery.open(tmp_path / "club.db", fast_verifier)
     people = [{"person": f"Zoë {number:04}", "id": None, "photos": 1} for number in range(10_000)]
     with serving("--gallery", tmp_path / "club.db") as address, opened(browser, address) as page:
         page.route(

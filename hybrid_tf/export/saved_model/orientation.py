@@ -49,10 +49,8 @@ def _in_exif(exif: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         tf.constant(_TYPE_BYTES, tf.int64), tf.where(kinds < len(_TYPE_BYTES), kinds, 0)
     )
     values = tf.where(sizes > 4, integer(tags[:, 8:]), starts + 8)
-    # Pillow skips a tag that is larger than the whole, and stops at any other that reaches beyond the end.
-    fits = (sizes > 0) & (sizes <= length(exif))
-    is_cut = fits & (values + tf.maximum(sizes, 4) > length(exif))
-    is_read = fits & (tf.cumsum(tf.cast(is_cut, tf.int32)) == 0)
+    # Pillow skips a tag that reaches beyond the end.
+    is_read = (sizes > 0) & (values + tf.maximum(sizes, 4) <= length(exif))
     row = tf.reduce_max(
         tf.where(is_read & (integer(tags[:, :2]) == _ORIENTATION_TAG), tf.range(count + 1), 0)
     )

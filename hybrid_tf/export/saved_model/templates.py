@@ -45,7 +45,7 @@ def unpack(engine: Engine, template: tf.Tensor) -> tuple[tf.Tensor, dict[str, tf
     def read(start: tf.Tensor | int, count: int) -> tf.Tensor:
         return tf.io.decode_raw(part(template, start, count), tf.uint8, fixed_length=count)
 
-    dimensions = tf.clip_by_value(tf.bitcast(read(HEADER.size - 4, 4), tf.int32), 0, _MAX_BYTES)
+    dimensions = tf.cast(tf.bitcast(read(HEADER.size - 4, 4), tf.uint32), tf.int64)
     sizes = [FACE_FIELDS.itemsize, *(ALIGNED_FIELDS[name].itemsize for name in ("image", "landmarks"))]
     described, face, landmarks = tf.split(read(HEADER.size + 4 * dimensions, sum(sizes)), sizes)
     after_vector = length(template) - HEADER.size - 4 * dimensions - _CHECKSUM_BYTES
