@@ -22,16 +22,24 @@ def link(scorer: Scorer, photos: Sequence[object], on_progress: Callable[[int], 
     size = len(scorer.vectors)
     if size < 2:
         return np.arange(size)
-    cuts, neighbours = np.full(size, scorer.cut(size)), scorer.nearest(scorer.vectors)
-    likely = _Sets(scorer, photos, cuts).joined(neighbours, lambda joins: None)
-    return _Sets(scorer, photos, cuts + scorer.density(likely)).joined(neighbours, on_progress)
+    neighbours = scorer.nearest(scorer.vectors)
+    # No set counts as large yet, or a whole dense kind could become one.
+    first = _Sets(scorer, photos, scorer.cut(size), np.zeros(size), large=size)
+    likely = first.joined(neighbours, lambda joins: None)
+    second = _Sets(
+        scorer, photos, scorer.cut(size, len(set(likely))), scorer.density(likely), scorer.stand_ins
+    )
+    return second.joined(neighbours, on_progress)
 
 
 class _Sets:
-    """They start as single faces. `cuts` has the log-odds that each face must pass with others."""
+    """They start as single faces. Each face must pass the `cut` with others, and its `density` besides."""
 
-    def __init__(self, scorer: Scorer, photos: Sequence[object], cuts: np.ndarray) -> None:
-        size, self._scorer, self._cuts = len(cuts), scorer, cuts.copy()
+    def __init__(
+        self, scorer: Scorer, photos: Sequence[object], cut: float, density: np.ndarray, large: int
+    ) -> None:
+        size, self._scorer, self._cut, self._density = len(density), scorer, cut, density
+        self._large = large
         self._labels, self._sizes = np.arange(size), np.ones(size, int)
         self._shown_in = {row: {photos[row]} for row in range(size)}
         self._stand_ins = np.full((size, scorer.stand_ins), -1)
@@ -65,12 +73,14 @@ class _Sets:
     def _scored(self, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """By how much each pair passes. It drops the hopeless: a union passes only if a part nearly does."""
         scorer = self._scorer
-        margins = scorer.sets(self._stand_ins, pairs) - self._cuts[pairs].mean(axis=1)
+        margins = scorer.sets(self._stand_ins, pairs) - self._cut
         may_pass = margins + scorer.allowance * np.log(scorer.stand_ins) > 0
         pairs, margins = pairs[may_pass], margins[may_pass]
         smaller, larger = np.sort(self._sizes[pairs], axis=1).T
-        # Two large sets get none: if their people look alike, they do so in every photo.
-        margins += scorer.allowance * np.log(larger.clip(max=scorer.stand_ins) / smaller).clip(min=0)
+        # Two small sets are often look-alikes, so they must match better. Two large ones are seldom that.
+        few = np.where(smaller < self._large, np.log(smaller.clip(max=scorer.stand_ins)), 0)
+        many = np.log(larger.clip(max=scorer.stand_ins))
+        margins += scorer.allowance * (many - few) - self._density[pairs].mean(axis=1) * (1 + few)
         shared = np.array([len(self._shown_in[a] & self._shown_in[b]) for a, b in pairs.tolist()], float)
         return pairs, margins - _SAME_PHOTO * shared / smaller
 
@@ -86,8 +96,8 @@ class _Sets:
                 (x for x in self._stand_ins[[kept, gone]].flat if x >= 0), key=self._turns.__getitem__
             )
             self._stand_ins[kept, : len(both)] = both[: self._scorer.stand_ins]
+            self._density[kept] = np.average(self._density[[kept, gone]], weights=self._sizes[[kept, gone]])
             self._sizes[kept] += self._sizes[gone]
-            self._cuts[kept] += (self._cuts[gone] - self._cuts[kept]) * self._sizes[gone] / self._sizes[kept]
             moves[gone] = kept
         self._labels = moves[self._labels]
         return moves

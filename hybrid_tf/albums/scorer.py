@@ -17,13 +17,17 @@ _PAIRS_AT_ONCE, _SETS_AT_ONCE = 64, 10_000
 _ALLOWANCE = 1.0
 # Without a face network, look-alikes pass on average too. Such a model gets no allowance, and a lower rate.
 _CAUTION = 6
+# How many of a folder's faces resemble each: a share of its people, and the least and most for that.
+_LOOK_ALIKES = 1 / 8, ALBUM.look_alikes, 200
 # The ranks of a face's nearest and furthest rival: a share of all people, and the least and most for it.
 # Nearer ones may be the same person, and further ones would be outside a kind that is rare in the folder.
 _NEAREST_RIVAL, _FURTHEST_RIVAL = (0.015, 2, 6), (0.08, 6, 30)
 # Someone with many photos leaves a few outside their set: about one in so many, up to a limit.
 _FACES_PER_STRAY, _MOST_STRAYS = 4, 20
+# A few people are often more alike than the average strangers, without any harm.
+_HIGHEST_RATE = 0.25
 # In a dense kind the scores also vary more, so the highest rise by more than the rivals' do.
-_DENSITY_WEIGHT = 1.25
+_DENSITY_WEIGHT = 1.0
 
 
 class Scorer:
@@ -63,12 +67,13 @@ class Scorer:
     def nearest(self, vectors: np.ndarray) -> np.ndarray:
         return nearest_pairs(self.engine.search_keys(vectors), vectors, self.neighbours)
 
-    def cut(self, count: int) -> float:
-        """The log-odds that few of so many strangers pass with any of the others."""
+    def cut(self, count: int, people: int = 0) -> float:
+        """The log-odds that few of so many faces pass with a stranger, among so many `people`."""
+        crowd = ALBUM._replace(look_alikes=_share_of(people, *_LOOK_ALIKES))
         count *= 1 if self.engine.info.architecture.face_network else _CAUTION
         some = np.arange(len(self.vectors))[:: len(self.vectors) // 8 + 1]
         ceiling = 1 / (1 + np.exp(-np.median(self.pairs(some, some))))
-        return log_odds(threshold_for_search(self.engine.info, count, ALBUM, None, lambda: ceiling).value)
+        return log_odds(threshold_for_search(self.engine.info, count, crowd, None, lambda: ceiling).value)
 
     def density(self, labels: np.ndarray) -> np.ndarray:
         """By how many log-odds each face's rivals score higher than strangers did in the model's calibration.
@@ -78,7 +83,7 @@ class Scorer:
         """
         calibration = self.engine.info.among_random_strangers
         sets, owners, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-        first, last = _rank(len(sets), *_NEAREST_RIVAL), _rank(len(sets), *_FURTHEST_RIVAL)
+        first, last = _share_of(len(sets), *_NEAREST_RIVAL), _share_of(len(sets), *_FURTHEST_RIVAL)
         if not calibration or len(sets) <= last + 1:
             return np.zeros(len(labels))
         # The nearest set is taken for the face's own, and the next few for strays of the same person.
@@ -87,13 +92,14 @@ class Scorer:
         nearest = nearest_rows(self.engine.search_keys(self.vectors[sets]), self.vectors, ranks.max() + 1)
         rivals = sets[np.take_along_axis(nearest, ranks, axis=1)]
         scores = self.pairs(np.arange(len(labels)).repeat(self.neighbours), rivals.ravel())
-        usual = np.array([calibration.estimated_threshold(x / len(sets)) for x in range(ranks.max() + 1)])
+        rates = np.minimum(np.arange(ranks.max() + 1) / len(sets), _HIGHEST_RATE)
+        usual = np.array(list(map(calibration.estimated_threshold, rates)))
         return _DENSITY_WEIGHT * np.maximum(
             (scores.reshape(ranks.shape) - log_odds(usual)[ranks]).mean(axis=1), 0
         )
 
 
-def _rank(people: int, share: float, least: int, most: int) -> int:
+def _share_of(people: int, share: float, least: int, most: int) -> int:
     return min(max(int(share * people), least), most)
 
 

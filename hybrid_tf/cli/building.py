@@ -192,19 +192,16 @@ def train(
     from hybrid_tf.training import train as training
     from hybrid_tf.training.devices import choose_strategy
     from hybrid_tf.training.embedder_check import check_embedder
-    from hybrid_tf.training.run import Run, began_before_encoders
+    from hybrid_tf.training.run import Run, began_before_encoders, began_with
 
-    strategy, prepared, is_old = (
-        choose_strategy(devices),
-        PreparedData.find(data),
-        began_before_encoders(output),
-    )
+    strategy, prepared = choose_strategy(devices), PreparedData.find(data)
     if parent:
-        parent = model_folder(FORMER_DEFAULT if is_old and model_folder(parent) == BUNDLED_MODEL else parent)
+        if (parent := model_folder(parent)) == BUNDLED_MODEL and began_before_encoders(output):
+            parent = model_folder(FORMER_DEFAULT)
         parents_recipe = RECIPE.validate_python(ModelInfo.read(parent).recipe)
         settings = (settings or read_recipe("adapt")).with_architecture_of(parents_recipe)
     # An encoder needs whole faces, and is one network, which machines cannot share in parts.
-    cannot_distil = is_old or share or prepared.config != "faces"
+    cannot_distil = began_with(output, "fast") or share or prepared.config != "faces"
     settings = settings or read_recipe("embedder" if embedder else "fast" if cannot_distil else "distilled")
     is_taught = teacher or (settings.encoder and not parent)
     taught_by = Teacher(teacher or "bundled", channels, pixel_range) if is_taught else None

@@ -40,7 +40,7 @@ def file_pixels(open_image: Callable[[], Image.Image]) -> np.ndarray:
     image = open_image()
     raw_mode = _raw_mode(image)
     if raw_mode in ("L;2", "L;4") and image.info.get("transparency", 255) < 16:
-        # Pillow 12 scales these pixels up to 8 bits, and not the transparent level that it compares them with.
+        # Pillow 12 scales these pixels up to 8 bits, and not the transparent level that they must equal.
         image.info["transparency"] *= 255 // (2 ** int(raw_mode[-1]) - 1)
     if raw_mode not in _LOW_BYTE_MODES:
         return image_pixels(image)

@@ -35,9 +35,12 @@ _load_parent = functools.lru_cache(maxsize=1)(Hybrid.from_preset)
 
 
 def began_before_encoders(folder: Path) -> bool:
-    """The default recipe was then fast, and "bundled" meant lfw_fast."""
-    path = folder / "run.json"
-    return path.exists() and _stored_settings(path)["format_version"] < 4
+    """The name "bundled" then meant lfw_fast."""
+    return (path := folder / "run.json").exists() and _stored_settings(path)["format_version"] < 4
+
+
+def began_with(folder: Path, recipe: str) -> bool:
+    return (path := folder / "run.json").exists() and _stored_settings(path)["recipe"].name == recipe
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from hybrid_tf.people.sampling import (
     draw_strangers,
     first_photos,
     random_stream,
+    repeated_people,
 )
 from hybrid_tf.presets.calibration import Rescaling
 from hybrid_tf.training.impostors import Impostors
@@ -45,16 +46,18 @@ def calibrate_on(source: str | os.PathLike[str] | PreparedData, model: Hybrid) -
         )
         return
     preset, rng = model.as_stored(), random_stream(0, "set aside")
-    faces, seen = _faces(data, model, _PHOTOS_PER_PERSON), data.seen(*_splits(data, model))
+    faces, seen = _faces(data, model), data.seen(*_splits(data, model))
     pairs = _labelled_pairs(faces, rng)
     strangers = draw_strangers(faces.people, preset.info.recipe.get("calibration_pairs") or _STRANGERS, rng)
     model.describe_as(refitted(preset, faces, pairs, seen, data.folder, strangers))
 
 
 def rescale_on(data: PreparedData, model: Hybrid) -> None:
-    """Rescales the probabilities of a calibrated model. Its thresholds move with them."""
-    preset, rng = model.as_stored(), random_stream(0, "set aside")
-    faces = _faces(data, model, _LABELLED_PHOTOS)
+    """For a calibrated embedder, whose RBMs saw none of the `convnet` people. The thresholds move too."""
+    preset, rng, split = model.as_stored(), random_stream(0, "set aside"), data.faces("convnet")
+    repeated = repeated_people(split.people)
+    some = np.sort(repeated[first_photos(split.people[repeated], _LABELLED_PHOTOS)])
+    faces = split.take(some[: 2 * _FACES_PER_SPLIT])
     pairs, engine = _labelled_pairs(faces, rng), Engine(replace(preset, info=preset.info.rescaled(None)))
     probabilities = Impostors(engine, faces, rng).probabilities("Scoring pairs", pairs)
     if (rescaling := Rescaling.fit(probabilities, pairs.same)).slope > 0:
@@ -67,9 +70,9 @@ def _splits(data: PreparedData, model: Hybrid) -> list[str]:
     return [name for name in names if name in data.split_names]
 
 
-def _faces(data: PreparedData, model: Hybrid, photos: int) -> FaceSplit:
+def _faces(data: PreparedData, model: Hybrid) -> FaceSplit:
     splits = map(data.faces, _splits(data, model))
-    parts = (x.take(np.sort(first_photos(x.people, photos)[:_FACES_PER_SPLIT])) for x in splits)
+    parts = (x.take(np.sort(first_photos(x.people, _PHOTOS_PER_PERSON)[:_FACES_PER_SPLIT])) for x in splits)
     return functools.reduce(FaceSplit.joined_with, parts)
 
 

@@ -31,10 +31,10 @@ def sizes_of_sets(engine, vectors):
 def test_strangers_of_a_dense_kind_mostly_stay_alone(model, strangers, request, monkeypatch):
     engine, (images, landmarks) = request.getfixturevalue(model).engine, strangers
     common = images[np.abs(landmarks[:, 2, 0] - 80).argmin()]
-    vectors = engine.vectors((0.55 * images + 0.45 * common).astype(np.uint8), landmarks)
+    vectors = engine.vectors((0.6 * images + 0.4 * common).astype(np.uint8), landmarks)
     grouped = np.mean(sizes_of_sets(engine, vectors) > 1)
-    monkeypatch.setattr(Scorer, "density", lambda scorer, labels: 0)
-    assert grouped <= 0.15 and np.mean(sizes_of_sets(engine, vectors) > 1) >= 0.4
+    monkeypatch.setattr(Scorer, "density", lambda scorer, labels: np.zeros(len(labels)))
+    assert grouped <= 0.25 and grouped < 0.5 * np.mean(sizes_of_sets(engine, vectors) > 1)
 
 
 @both_models

@@ -26,11 +26,11 @@ class ByDistance(Scorer):
     def nearest(self, vectors):
         return neighbours.nearest_pairs(keys_of(vectors), vectors, self.neighbours)
 
-    def cut(self, count):
+    def cut(self, count, people=0):
         return -1.5
 
     def density(self, labels):
-        return 0
+        return np.zeros(len(labels))
 
 
 @pytest.mark.parametrize("size", [1, 2, 33, 700])

@@ -20,9 +20,13 @@ print(json.dumps([whole.tolist(), in_steps.tolist(), model.get_modelmeta().custo
 """
 
 
-@pytest.mark.parametrize("model", ["tiny_verifier", pytest.param("dlib_verifier", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "model",
+    ["tiny_verifier", *(pytest.param(x, marks=pytest.mark.slow) for x in ("verifier", "dlib_verifier"))],
+)
 def test_the_files_give_the_verifiers_probability(model, request, tiny_folder, portraits, tmp_path):
-    verifier, folder = request.getfixturevalue(model), tiny_folder if "tiny" in model else "dlib_resnet"
+    verifier = request.getfixturevalue(model)
+    folder = tiny_folder if "tiny" in model else verifier.name
     in_this_process("export", tmp_path, "--format", "onnx", "--model", folder, "--threshold", 0.75)
     ann, *others = (
         verifier.detect(portraits / x)[0] for x in ("collins.png", "collins_altered.jpg", "hopper.jpg")
