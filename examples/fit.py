@@ -17,10 +17,11 @@ parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.R
 parser.add_argument("data", help="What `hybrid-tf prepare` wrote.")
 parser.add_argument("output", help="The model folder to write.")
 parser.add_argument("--recipe", default="distilled", help="distilled, convnet-rbm, or a TOML file.")
-parser.add_argument("--teacher", help="A preset, a model folder or an ONNX file. Without one, labels teach.")
+parser.add_argument("--teacher", help="A preset, a model folder or an ONNX file. distilled takes bundled.")
 parser.add_argument("--faces", type=int, default=80_000, help="Faces in an epoch.")
 parser.add_argument("--epochs", type=int, default=3)
 options = parser.parse_args()
+teacher = options.teacher or ("bundled" if options.recipe == "distilled" else None)  # Or else labels teach.
 
 keras.utils.set_random_seed(0)
 strategy = tf.distribute.MirroredStrategy()  # Over every GPU, or else the processor.
@@ -30,8 +31,8 @@ encoder.summary()
 
 backup = f"{options.output}.backup"  # If the script is stopped, it goes on from there when it is run again.
 encoder.fit(
-    faces_dataset(options.data, "convnet", options.faces, batch_size=128, teacher=options.teacher),
-    validation_data=faces_dataset(options.data, "validation", 512, batch_size=128, teacher=options.teacher),
+    faces_dataset(options.data, "convnet", options.faces, batch_size=128, teacher=teacher),
+    validation_data=faces_dataset(options.data, "validation", 512, batch_size=128, teacher=teacher),
     epochs=options.epochs,
     callbacks=[keras.callbacks.BackupAndRestore(backup, delete_checkpoint=False)],
     verbose=2,

@@ -26,9 +26,8 @@ def link(scorer: Scorer, photos: Sequence[object], on_progress: Callable[[int], 
     # No set counts as large yet, or a whole dense kind could become one.
     first = _Sets(scorer, photos, scorer.cut(size), np.zeros(size), large=size)
     likely = first.joined(neighbours, lambda joins: None)
-    second = _Sets(
-        scorer, photos, scorer.cut(size, len(set(likely))), scorer.density(likely), scorer.stand_ins
-    )
+    cut = scorer.cut(size, people=len(set(likely)))
+    second = _Sets(scorer, photos, cut, scorer.density(likely), large=scorer.stand_ins)
     return second.joined(neighbours, on_progress)
 
 
@@ -65,10 +64,8 @@ class _Sets:
             on_progress(int(np.sum(moves != np.arange(len(moves)))))
             is_stale = np.isin(pairs, joins).any(axis=1)
             fresh, fresh_margins = self._scored(distinct_pairs(moves[pairs[is_stale]]))
-            pairs, margins = (
-                np.vstack([pairs[~is_stale], fresh]),
-                np.append(margins[~is_stale], fresh_margins),
-            )
+            pairs = np.vstack([pairs[~is_stale], fresh])
+            margins = np.append(margins[~is_stale], fresh_margins)
 
     def _scored(self, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """By how much each pair passes. It drops the hopeless: a union passes only if a part nearly does."""

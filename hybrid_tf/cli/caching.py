@@ -4,6 +4,7 @@ import json
 from typing import Annotated
 
 import typer
+from rich.filesize import decimal
 
 from hybrid_tf.cli.options import Json
 
@@ -28,5 +29,5 @@ def cache(
         return
     for each in listed:
         held = f"{each.folder}: {each.faces:,} faces of {each.photos:,} photos" if each.folder else "In use"
-        print(f"{held}, {each.size / 1e6:,.1f} MB in {each.file}")
+        print(f"{held}, {decimal(each.size)} in {each.file}")
     typer.echo(f"Folders with cached faces: {len(listed):,}. Your cache is {cache_folder()}.", err=True)

@@ -25,7 +25,7 @@ def export(
 
     It becomes the next numbered version in DIR, and its path is printed.
 
-    Example: hybrid-tf export served --model dlib_resnet
+    Example: hybrid-tf export served --far 0.001
     """
     from hybrid_tf.presets.folder import Preset
     from hybrid_tf.runtime import start_tensorflow

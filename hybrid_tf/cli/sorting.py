@@ -56,7 +56,7 @@ def group(
     _say(f"Groups: {len(sizes):,}. Unreadable photos: {unread:,}.")
     _say(f"Faces in no group, because they are poor or match no other: {ungrouped:,}.")
     if output:
-        _say(f"Look through {output / 'index.html'}, and rename each folder after its person.")
+        _say(f"Look through {output / 'index.html'}, and rename each numbered folder after its person.")
         _say(f"{output / 'photos.csv'} says which photo shows whom.")
 
 

@@ -21,7 +21,7 @@ def advice_on_gallery(model: str) -> str | None:
         return None
     return (
         f"The model {DEFAULT_PRESET} names about twice as many members as {model} does. To move to it, "
-        f"with no originals, run: hybrid-tf migrate GALLERY --model {DEFAULT_PRESET} --output NEW"
+        f"with no originals, run: hybrid-tf migrate GALLERY --model bundled --output NEW"
     )
 
 

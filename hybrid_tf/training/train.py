@@ -107,7 +107,8 @@ def _calibrate(run: Run, model: Hybrid) -> None:
             calibrate_on(run.data, model)
         return
     calibrate(run, model)
-    if run.pretrained and model.info.calibration:
+    # An earlier release's run ends as it would have.
+    if run.pretrained and not model.convnets and model.info.calibration and run.format_version > 3:
         rescale_on(run.data, model)
 
 

@@ -130,7 +130,7 @@ def test_the_commands(albums, tmp_path):
         f"photo,name,person_id\n{anns[0]},Jo,1\n{anns[1]},Jo,1\n{bobs[0]},Jo,2\n"
     )
     done = in_this_process("enroll", club, tmp_path / "list.csv", "--model", "lfw_fast")
-    assert "migrate GALLERY --model lfw_distilled" in done.stderr
+    assert "migrate GALLERY --model bundled" in done.stderr
     assert "migrate" not in in_this_process("enroll", club, "--name", "Rob", bobs[1], "--no-pictures").stderr
     in_this_process("rename", club, "Jo", "Bob", "--id", "2")
     in_this_process("rename", club, "Rob", "Bob", "--merge")

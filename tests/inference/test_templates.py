@@ -68,7 +68,8 @@ def test_another_models_template_is_refused_unless_it_holds_the_face(
     assert (
         dlib_verifier.verify(hopper, template).probability == dlib_verifier.verify(hopper, hopper).probability
     )
-    assert len((template := verifier.encode(hopper)).to_bytes()) < 2_000 and not template.face.aligned
+    template = verifier.encode(hopper)
+    assert len(template.to_bytes()) < 2_000 and not template.face.aligned
     with pytest.raises(TemplateError, match=r"^the second template is of another model"):
         dlib_verifier.verify(hopper, template)
     [outcome] = dlib_verifier.verify_many([(template, hopper)])
