@@ -79,7 +79,7 @@ setup(
         "pillow-heif>=1.5",
         "platformdirs",
         "pooch",
-        "pydantic>=2",
+        "pydantic>=2.7",
         "rich",
         "typer>=0.19",
     ],

@@ -89,7 +89,8 @@ def test_a_block_of_commands_runs(lines, files, short_recipes, built_data):
         shutil.rmtree(files / "DIR", ignore_errors=True)
 
 
-def test_the_fine_tuning_script_runs_and_its_model_verifies(files, own_data):
+def test_the_keras_script_runs_and_its_model_verifies(files, own_data):
+    shutil.rmtree(files / "bundled")
     script, _ = re.findall(r"```python\n(.*?)```", (ROOT / "docs/keras.md").read_text(), re.DOTALL)
     (files / "people-data").symlink_to(own_data)
     assert "val_accuracy" in run(sys.executable, "-c", script, cwd=files).stdout

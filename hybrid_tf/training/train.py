@@ -90,9 +90,9 @@ def _train_stages(run: Run, strategy: tf.distribute.Strategy) -> ModelInfo:
     info = replace(started, validation=validation, seen=everyone, recipe=run.recorded_recipe)
     if parent:
         info = replace(info, former_templates=parent.info.former_templates, teacher=parent.info.teacher)
-        if info.architecture.encoder:  # Its recipe has no offset, because calibrating found one.
-            info = replace(info, rescaling=parent.info.rescaling)
-    if offset := run.recipe.log_odds_offset:
+    if parent and info.architecture.face_network and run.format_version > 3:
+        info = replace(info, rescaling=parent.info.rescaling)  # It was fitted, where a recipe's is a guess.
+    elif offset := run.recipe.log_odds_offset:
         info = replace(info, rescaling=Rescaling(1.0, offset))
     # The thresholds are placed with the weights as they will be stored.
     model = Hybrid.from_stored(Preset(info, model.stored_weights()))

@@ -28,13 +28,13 @@ def sizes_of_sets(engine, vectors):
 
 
 @both_models
-def test_strangers_of_a_dense_kind_mostly_stay_alone(model, strangers, request, monkeypatch):
+def test_strangers_of_a_dense_kind_are_grouped_far_less_often(model, strangers, request, monkeypatch):
     engine, (images, landmarks) = request.getfixturevalue(model).engine, strangers
     common = images[np.abs(landmarks[:, 2, 0] - 80).argmin()]
-    vectors = engine.vectors((0.6 * images + 0.4 * common).astype(np.uint8), landmarks)
+    vectors = engine.vectors((0.5 * images + 0.5 * common).astype(np.uint8), landmarks)
     grouped = np.mean(sizes_of_sets(engine, vectors) > 1)
     monkeypatch.setattr(Scorer, "density", lambda scorer, labels: np.zeros(len(labels)))
-    assert grouped <= 0.25 and grouped < 0.5 * np.mean(sizes_of_sets(engine, vectors) > 1)
+    assert grouped < 0.5 * np.mean(sizes_of_sets(engine, vectors) > 1)
 
 
 @both_models

@@ -13,7 +13,7 @@ from hybrid_tf import Result
         ("drawn sunglasses", 0),
         ("caps", 0),
         ("oversharpened", 5),
-        ("blur of radius 4", 3),
+        ("blur of radius 4", 2),
         ("tight grey crops", 6),
     ],
 )

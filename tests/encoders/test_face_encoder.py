@@ -40,6 +40,7 @@ def test_a_keras_file_keeps_its_outputs_its_optimizer_and_whom_it_saw(trained, t
     assert again.info.seen == encoder.info.seen and int(again.optimizer.iterations) == 40
 
 
+@pytest.mark.slow
 def test_two_devices_take_the_steps_of_one_with_a_users_own_optimizer(taught, two_devices):
     batches, ends = list(taught.take(2)), []
     for strategy in (tf.distribute.get_strategy(), two_devices):

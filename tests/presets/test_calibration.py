@@ -121,3 +121,10 @@ def test_the_stricter_of_two_calibrations_keeps_the_rate_on_both():
     for far in (0.5, 0.1, 0.01, 0.005):
         rates = [np.mean(each > both.threshold(far) + 1e-6) for each in (plain, poor)]
         assert 0.98 * far - 1e-3 <= max(rates) <= far
+
+
+def test_rescaling_moves_every_threshold_with_the_probabilities():
+    info, new = ModelInfo.read(BUNDLED_MODEL), Rescaling(0.8, -1.0)
+    for far in (None, 0.01, 0.0001):
+        expected = new(info.rescaling.inverse(info.threshold_at(far)))
+        assert info.rescaled(new).threshold_at(far) == pytest.approx(expected, abs=1e-6)

@@ -77,4 +77,5 @@ def test_adapting_the_preset_keeps_its_network_and_offers_thresholds(train, dlib
         (array == parent[name]).all() for name, array in adapted.stored_weights().items() if "rbm" not in name
     )
     assert adapted.info.threshold_at(0.001) >= dlib_verifier.info.threshold_at(0.001) - 1e-3
+    assert adapted.info.rescaling == dlib_verifier.info.rescaling
     assert evaluation(own_people, folder)["accuracy"] > 0.95
