@@ -75,7 +75,7 @@ def test_a_block_of_commands_runs(lines, files, short_recipes, built_data):
             (files / "sorted").unlink()
         if line.startswith(TAKE_A_MODEL) and not {"--model", "--gallery"} & set(words):
             words += ["--model", "bundled"]
-        if line.startswith("evaluate --pairs LFW_FOLDER") and "dlib_resnet" in words:
+        if line.startswith("evaluate --pairs LFW_FOLDER") and {"dlib_resnet", "lfw_fast"} & set(words):
             words += ["--allow-seen"]  # The small LFW's lists name some of the real one's training people.
         if line.startswith("prepare LFW_FOLDER") and "--only" not in words:
             words += ["--only", "benchmark_pairs"]
